@@ -1,0 +1,1 @@
+"""Ids, edges, table encoding, neighbour search and edge weights."""

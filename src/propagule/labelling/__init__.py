@@ -1,0 +1,1 @@
+"""Label every node from a few labelled ones."""

@@ -1,0 +1,1 @@
+"""Rank every node by how much it resembles a few seeds."""

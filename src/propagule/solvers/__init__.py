@@ -1,0 +1,1 @@
+"""Iterations that are built on the operations of an engine."""
