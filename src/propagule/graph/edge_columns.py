@@ -1,0 +1,180 @@
+"""Decide which columns of an edge table are the two ends and the weight, from their names and a sample of rows."""
+
+import re
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import pandas as pd
+
+from propagule.errors import InputError, PropaguleWarning
+from propagule.graph.ids import few
+
+SAMPLE_ROWS = 1000
+
+END_WORDS = [
+    ("source", "target"), ("source", "destination"), ("source", "dest"), ("src", "dst"), ("src", "dest"),
+    ("src", "tgt"), ("src", "trg"), ("from", "to"), ("origin", "destination"), ("origin", "dest"), ("orig", "dest"),
+    ("sender", "receiver"), ("sender", "recipient"), ("payer", "payee"), ("follower", "followee"), ("head", "tail"),
+    ("subject", "object"), ("citing", "cited"), ("parent", "child"), ("bait", "prey"),
+]  # fmt: skip
+TWIN_WORDS = [("1", "2"), ("0", "1"), ("a", "b"), ("u", "v"), ("i", "j"), ("x", "y"), ("left", "right")]
+WEIGHT_NAMES = ["weight", "weights", "edge weight", "combined score", "score", "strength", "similarity", "count"]
+# A number under one of these words is not a strength of connection.
+NOT_WEIGHT_WORDS = {
+    "time", "timestamp", "datetime", "date", "day", "week", "month", "year", "ts", "t", "epoch", "created", "at",
+    "step", "id", "key", "index", "type", "kind", "label", "class", "layer", "relation", "sign", "is", "directed",
+    "distance", "dist", "length", "cost", "km", "miles", "rank", "p", "pvalue", "pval", "evalue", "fdr",
+}  # fmt: skip
+KIND_WORDS = {
+    "account", "actor", "address", "author", "book", "card", "customer", "device", "disease", "document", "drug",
+    "email", "gene", "group", "ip", "item", "merchant", "movie", "paper", "phone", "product", "tag", "user", "word",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class EdgeColumns:
+    """The names of the columns that make the edges."""
+
+    source: Hashable
+    target: Hashable
+    weight: Hashable | None
+
+    def __str__(self) -> str:
+        weights = "no weights" if self.weight is None else f"weights from column {self.weight!r}"
+        return f"ends from columns {self.source!r} and {self.target!r}, {weights}"
+
+
+def words(name: Hashable) -> list[str]:
+    """The words of a column's name: `FromNodeId` and `from_node_id` give the same."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
+
+
+def find_column(columns: Sequence[Hashable], wanted: Hashable) -> Hashable:
+    """The column that the user means: by name, by name in another letter case, or by position counted from 1."""
+    names = list(columns)
+    for spell in (str, lambda name: str(name).strip("# ").lower()):
+        for name in names:
+            if spell(name) == spell(wanted):
+                return name
+    if str(wanted).isdecimal() and 1 <= int(str(wanted)) <= len(names):
+        return names[int(str(wanted)) - 1]
+    raise InputError(f"There is no column {wanted!r}. The columns are {few(names, 15)}.")
+
+
+def choose_columns(
+    sample: pd.DataFrame, *, source: Hashable = None, target: Hashable = None, weight: Hashable = None
+) -> EdgeColumns:
+    """Complete the user's choice of columns. `weight=False` ignores weights; None looks for them.
+
+    Columns whose names are not text count as having no header.
+    """
+    names = list(sample.columns)
+    if len(names) < 2:
+        raise InputError(f"An edge list needs two columns of node ids, but there is only {few(names) or 'none'}.")
+    if not sample.columns.is_unique:
+        raise InputError(f"Column names must be distinct, but they are {few(names, 15)}.")
+    if (source is None) != (target is None):
+        raise InputError("Name both the source and the target column, or neither.")
+    named_weight = None if weight is None or weight is False else find_column(names, weight)
+    if source is None:
+        source, target = _choose_ends(sample[[name for name in names if name != named_weight]])
+    else:
+        source, target = find_column(names, source), find_column(names, target)
+    if len({source, target, named_weight}) < 3:
+        raise InputError("The source, the target and the weight must be different columns.")
+    if weight is None:
+        named_weight = _choose_weight(sample.drop(columns=[source, target]))
+    return EdgeColumns(source, target, named_weight)
+
+
+def check_one_kind(columns: EdgeColumns, shared_id: object) -> None:
+    """Object if the two columns, which both hold `shared_id`, may number different kinds of thing."""
+    source, target = columns.source, columns.target
+    if not isinstance(source, str) or _are_pair(source, target, END_WORDS + TWIN_WORDS):
+        return
+    clash = f"The id {shared_id!r} is in both columns, {source!r} and {target!r}."
+    remedy = "If they are different kinds of node, pass bipartite=True (--bipartite)"
+    kinds = [KIND_WORDS.intersection(word.removesuffix("s") for word in words(name)) for name in (source, target)]
+    if all(kinds) and kinds[0] != kinds[1]:
+        raise InputError(f"{clash} {remedy}; if it is one node, pass bipartite=False (--no-bipartite).")
+    if str(shared_id).isdecimal():
+        warnings.warn(f"{clash} It is read as one node. {remedy}.", PropaguleWarning, stacklevel=2)
+
+
+def _are_pair(first: Hashable, second: Hashable, pairs: list[tuple[str, str]]) -> bool:
+    """Whether two names differ in one word only, as `from_id` and `to_id` do, and that is one of `pairs`."""
+    one, other = words(first), words(second)
+    if len(one) != len(other):
+        return False
+    differences = [pair for pair in zip(one, other, strict=True) if pair[0] != pair[1]]
+    return len(differences) == 1 and (differences[0] in pairs or differences[0][::-1] in pairs)
+
+
+def _choose_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable]:
+    names = list(sample.columns)
+    has_header = isinstance(names[0], str)
+    if len(names) > 2 and has_header:
+        names = [name for name in names if not _is_row_number(name) and " ".join(words(name)) not in WEIGHT_NAMES]
+        # Names such as x1 and x2 could be any two measurements, so they count only at the front.
+        for among, pairs in ((names[:50], END_WORDS), (names[:3], TWIN_WORDS)):
+            for first, second in combinations(among, 2):
+                if _are_pair(first, second, pairs):
+                    return first, second
+    if len(names) == 2 or (len(names) > 2 and _first_two_are_ends(sample[names[:3]], has_header)):
+        return names[0], names[1]
+    raise InputError(
+        f"It is not clear which two columns hold the nodes, among {few(sample.columns, 15)}. "
+        "Name them with source= and target= (--source and --target)."
+    )
+
+
+def _is_row_number(name: Hashable) -> bool:
+    """Whether this is what pandas and R call the row numbers that they save."""
+    return name == "" or str(name).startswith("Unnamed: ")
+
+
+def _first_two_are_ends(three: pd.DataFrame, has_header: bool) -> bool:
+    first, second, third = (set(three[name].dropna().astype(str)) for name in three)
+    if first & third and not first & second and not _is_numeric(three.iloc[:, 2]):
+        return False  # Node, relation, node.
+    if has_header and {"time", "timestamp", "date", "datetime"}.intersection(words(three.columns[0])):
+        return False
+    # A first column that never repeats may number the rows. A few rows say nothing about that.
+    numbers_rows = len(first) == len(three) and len(three) >= (3 if second & third else 10)
+    if not has_header:
+        return not (numbers_rows and second & third and not first & second)
+    return not (numbers_rows and (second & third or not first & second))
+
+
+def _choose_weight(others: pd.DataFrame) -> Hashable | None:
+    names = [name for name in others.columns if not _is_row_number(name)]
+    for known in WEIGHT_NAMES:
+        for name in names:
+            if " ".join(words(name)) == known and (_is_numeric(others[name]) or known == "weight"):
+                return name if others[name].notna().any() else None
+    # Without a header, a fourth column is by custom the time.
+    if not names or len(names) > (1 if isinstance(names[0], str) else 2):
+        return None
+    column = others[names[0]]
+    if NOT_WEIGHT_WORDS.intersection(words(names[0])) or not _is_numeric(column) or _holds_times(column):
+        return None
+    return names[0]
+
+
+def _rough_numbers(column: pd.Series) -> pd.Series:
+    return pd.to_numeric(column.dropna().astype(str).str.replace(",", ".").astype(object), errors="coerce")
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    """Mostly numbers. The exceptions are then reported, rather than switching the weights off unseen."""
+    return bool(_rough_numbers(column).notna().mean() >= 0.5)
+
+
+def _holds_times(column: pd.Series) -> bool:
+    """Unix times from 1973 on, dates written as 20240131, or years."""
+    numbers = _rough_numbers(column).dropna()
+    whole = (numbers % 1 == 0).all()
+    calendar = numbers.between(1900_00_00, 2100_00_00).all() or numbers.between(1900, 2100).all()
+    return bool(numbers.between(1e8, 1e19).all() or (whole and calendar))

@@ -1,0 +1,194 @@
+"""Turn edges, in whatever form the user has them, into arrays of row numbers."""
+
+import sys
+import warnings
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from propagule.errors import InputError, PropaguleWarning
+from propagule.graph.edge_columns import SAMPLE_ROWS, EdgeColumns, check_one_kind, choose_columns
+from propagule.graph.ids import TEXT, as_index, as_text, few
+
+IGNORE_WEIGHTS = "To ignore the weights, pass weight=False (--weight none)."
+
+
+@dataclass(frozen=True)
+class EdgeList:
+    """Edges as the user listed them, with repeats and self-loops, between rows of `nodes`."""
+
+    nodes: pd.Index
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray | None = None
+    sides: np.ndarray | None = None  # For two kinds of node: 0 for the source column's, 1 for the target's.
+
+
+def parse_edges(
+    edges: Any,
+    *,
+    source: Hashable = None,
+    target: Hashable = None,
+    weight: Hashable = None,
+    bipartite: bool | None = None,
+    min_weight: float | None = None,
+) -> EdgeList:
+    """Read a pandas, Polars or Arrow table, an array, tuples or a NetworkX graph.
+
+    Columns that are not named are chosen by `choose_columns`; `weight=False` ignores weights. Edges lighter than
+    `min_weight` are dropped and their nodes kept. With `bipartite`, each column has its own ids; if the two clash,
+    the target's become "column:id". Integer ids come out sorted, and others in order of first appearance.
+    """
+    networkx = sys.modules.get("networkx")
+    if networkx and isinstance(edges, networkx.Graph):
+        if source is not None or target is not None:
+            raise InputError("The source and target options name columns, and this graph is not a table.")
+        listed = _from_networkx(edges, weight, bool(bipartite))
+    else:
+        frame = _as_frame(edges)
+        columns = choose_columns(frame.head(SAMPLE_ROWS), source=source, target=target, weight=weight)
+        listed = _from_frame(frame, columns, bipartite)
+    return keep_sound_edges(listed, min_weight)
+
+
+def keep_sound_edges(edges: EdgeList, min_weight: float | None) -> EdgeList:
+    """Refuse bad weights, and drop the edges that lack an end (row -1) or are too light."""
+    keep = (edges.sources >= 0) & (edges.targets >= 0)
+    if not keep.all():
+        message = f"Dropped {np.count_nonzero(~keep):,} of {len(keep):,} edge rows for an empty source or target."
+        warnings.warn(message, PropaguleWarning, stacklevel=2)
+    weights = edges.weights
+    if weights is None and min_weight is not None:
+        raise InputError("A minimum weight needs weights. Name their column with weight= (--weight).")
+    if weights is not None:
+        if min_weight is not None:
+            keep &= ~(weights < min_weight)
+            if not keep.any():
+                raise InputError(f"No edge weighs {min_weight:g} or more: the most is {weights.max(initial=0):g}.")
+        bad = keep & ~(np.isfinite(weights) & (weights >= 0))
+        if bad.any():
+            row = int(bad.argmax())
+            fault = "no number for a weight" if np.isnan(weights[row]) else f"the weight {weights[row]:g}"
+            ends = few(edges.nodes[[edges.sources[row], edges.targets[row]]])
+            raise InputError(
+                f"Edge row {row + 1} ({ends}) has {fault}. Weights must be finite and not negative. {IGNORE_WEIGHTS}"
+            )
+    if keep.all():
+        return edges
+    kept_weights = None if weights is None else weights[keep]
+    return replace(edges, sources=edges.sources[keep], targets=edges.targets[keep], weights=kept_weights)
+
+
+def _as_frame(edges: Any) -> pd.DataFrame:
+    if isinstance(edges, pd.DataFrame):
+        frame = edges
+    elif hasattr(edges, "__arrow_c_stream__"):
+        frame = pa.table(edges).to_pandas()
+    elif isinstance(edges, np.ndarray):
+        if edges.ndim != 2 or edges.shape[1] > 4:
+            raise InputError(f"An array of edges needs a row for each edge and 2 or 3 columns, not {edges.shape}.")
+        frame = pd.DataFrame(edges)
+    elif isinstance(edges, dict):
+        frame = pd.DataFrame(edges)
+    elif isinstance(edges, str) or not hasattr(edges, "__iter__") or hasattr(edges, "tocsr"):
+        raise InputError("Edges must be a table, tuples or a NetworkX graph. For a file use read_graph.")
+    else:
+        frame = pd.DataFrame(list(edges))
+        if 2 in frame and isinstance(frame[2].iloc[0], dict):  # As NetworkX's edges(data=True) gives them.
+            frame[2] = [attributes.get("weight", 1.0) for attributes in frame[2]]
+    if not len(frame):
+        raise InputError("There are no edges.")
+    return frame
+
+
+def _as_weights(column: pd.Series) -> np.ndarray:
+    return pd.to_numeric(column, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _from_networkx(graph: Any, weight: Hashable, bipartite: bool) -> EdgeList:
+    row_of = {node: row for row, node in enumerate(graph)}
+    triples = list(graph.edges(data=weight or "weight", default=None))
+    sources, targets = (np.array([row_of[edge[end]] for edge in triples], dtype=np.int32) for end in (0, 1))
+    weights = None
+    if weight is not False and any(edge[2] is not None for edge in triples):
+        weights = _as_weights(pd.Series([1.0 if edge[2] is None else edge[2] for edge in triples]))
+    elif weight:
+        raise InputError(f"No edge has the attribute {weight!r}.")
+    sides = None
+    if bipartite:
+        marks = [mark for _, mark in graph.nodes(data="bipartite")]
+        if not set(marks) <= {0, 1}:
+            raise InputError("With two kinds of node, every node needs the attribute 'bipartite', of 0 or 1.")
+        sides = np.array(marks, dtype=np.int8)
+    return EdgeList(as_index(row_of), sources, targets, weights, sides)
+
+
+def _from_frame(frame: pd.DataFrame, columns: EdgeColumns, bipartite: bool | None) -> EdgeList:
+    (sources, source_ids), (targets, target_ids) = map(_factorise, [frame[columns.source], frame[columns.target]])
+    if source_ids.dtype != target_ids.dtype and object not in (source_ids.dtype, target_ids.dtype):
+        if TEXT in (source_ids.dtype, target_ids.dtype):
+            source_ids, target_ids = as_index(as_text(source_ids)), as_index(as_text(target_ids))
+    codes, nodes = _number_nodes(source_ids, target_ids)
+    source_rows, target_rows = np.split(codes, [len(source_ids)])
+    shared = target_rows[(target_rows >= 0) & (target_rows <= source_rows.max(initial=-1))]
+    if len(shared) and bipartite:
+        prefixed = f"{columns.target}:" + as_index(as_text(nodes))
+        target_ids = prefixed.take(target_rows, fill_value=np.nan)
+        codes, nodes = _number_nodes(as_index(as_text(source_ids)), target_ids)
+        source_rows, target_rows = np.split(codes, [len(source_ids)])
+    elif len(shared) and bipartite is None:
+        check_one_kind(columns, nodes[shared[:1]].tolist()[0])
+    if not len(nodes):
+        raise InputError(f"The columns {columns.source!r} and {columns.target!r} are empty.")
+
+    order = _node_order(nodes, [(sources, source_rows), (targets, target_rows)])
+    # A last entry of -1 carries the code of a missing end through each look-up.
+    place = np.append(np.argsort(order), -1).astype(np.int32)
+    return EdgeList(
+        nodes[order],
+        np.append(place[source_rows], np.int32(-1))[sources],
+        np.append(place[target_rows], np.int32(-1))[targets],
+        None if columns.weight is None else _as_weights(frame[columns.weight]),
+        (order > source_rows.max(initial=-1)).astype(np.int8) if bipartite else None,
+    )
+
+
+def _factorise(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Codes, with -1 for a gap, into the column's distinct values in order of first appearance."""
+    if isinstance(column.array, pd.arrays.ArrowExtensionArray) and pd.api.types.is_string_dtype(column.dtype):
+        encoded = pa.chunked_array(pa.array(column.array)).dictionary_encode()
+        codes = pa.chunked_array([chunk.indices for chunk in encoded.chunks]).fill_null(-1).to_numpy()
+        return codes, as_index(encoded.chunks[-1].dictionary)
+    codes, values = pd.factorize(column)
+    ids = as_index(values)
+    if pd.api.types.is_float_dtype(ids.dtype) and (ids.to_numpy(float) % 1 == 0).all():
+        ids = ids.astype(np.int64)  # One gap turns a column of integers into floats.
+    return codes, ids
+
+
+def _number_nodes(source_ids: pd.Index, target_ids: pd.Index) -> tuple[np.ndarray, pd.Index]:
+    """Number the ids of both columns, the source's first. Spaces around an id are dropped, and a blank is a gap."""
+    ids = source_ids.append(target_ids)
+    if ids.dtype == TEXT:
+        text = pc.utf8_trim_whitespace(as_text(ids))
+        ids = as_index(pc.if_else(pc.equal(text, ""), None, text))
+    elif ids.dtype == object:
+        ids = ids.where(ids != "")
+    return _factorise(pd.Series(ids))
+
+
+def _node_order(nodes: pd.Index, ends: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """Integers in rising order, and other ids as they first appear when the table is read row by row."""
+    if pd.api.types.is_integer_dtype(nodes.dtype):
+        return np.asarray(nodes.argsort())
+    first_seen = np.full(len(nodes) + 1, np.iinfo(np.int64).max)
+    for end, (codes, rows) in enumerate(ends):
+        highest = np.maximum.accumulate(codes)  # It rises by one wherever a new id appears.
+        debuts = np.searchsorted(highest, np.arange(len(rows), dtype=highest.dtype))
+        np.minimum.at(first_seen, rows, 2 * debuts + end)
+    return np.argsort(first_seen[:-1], kind="stable")
