@@ -1,0 +1,1 @@
+"""The commands behind every figure in the manual. Run one as `python -m benchmarks.NAME`."""

@@ -1,0 +1,44 @@
+"""From a user's directed, repeated or looping edges to the symmetric rows that an engine holds."""
+
+import numpy as np
+from scipy import sparse
+
+from propagule.engine.jit import kernel
+from propagule.engine.rows import Rows
+from propagule.engine.threads import each
+
+
+def undirected(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, size: int) -> sparse.csr_array:
+    """Edges repeated in one direction add up, the two directions merge to the larger, and self-loops are dropped."""
+    # Counts of repeats are exact in float32, at half the memory.
+    weights = np.ones(len(sources), np.float32) if weights is None else weights
+    if (loops := sources == targets).any():
+        weights = np.where(loops, 0, weights)
+    ends = sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False)
+    forward, backward = each(lambda pair: sparse.csr_array((weights, pair), shape=(size, size)), [ends, ends[::-1]])
+    return forward.maximum(backward)
+
+
+def is_undirected(rows: Rows) -> bool:
+    """Whether the rows of a square matrix are symmetric and free of self-loops, in one pass and with no transpose.
+
+    Each entry adds a hash of its two ends and its weight if it is above the diagonal, and subtracts it if below. The
+    sum of an asymmetric matrix is zero with a chance of 2⁻⁶⁴.
+    """
+    bits = rows.weights.view(np.uint64)
+    return sum(each(lambda piece: _imbalance(rows.indptr, rows.indices, bits, *piece), rows.pieces)) % 2**64 == 0
+
+
+@kernel
+def _imbalance(indptr: np.ndarray, indices: np.ndarray, bits: np.ndarray, first: int, last: int) -> np.uint64:
+    total = np.uint64(0)
+    for row in range(first, last):
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            column = indices[entry]
+            mixed = np.uint64((min(row, column) << 32) + max(row, column) + 1) * np.uint64(0x9E3779B97F4A7C15)
+            mixed ^= (mixed >> np.uint64(32)) ^ (bits[entry] if len(bits) else np.uint64(0))
+            mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            mixed ^= mixed >> np.uint64(31)
+            total += mixed if column >= row else np.uint64(0) - mixed
+    return total

@@ -1,0 +1,40 @@
+"""The engine for a graph that fits in this process."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from propagule.engine import infection, traversal
+from propagule.engine.rows import Rows, places_of
+
+
+class LocalEngine:
+    """An `Engine` over a symmetric matrix in memory. It shares the matrix's arrays, which must not change."""
+
+    def __init__(self, matrix: sparse.csr_array | Rows) -> None:
+        self.rows = matrix if isinstance(matrix, Rows) else Rows.of(matrix)
+        self.size = self.rows.count
+        self.entries = len(self.rows.indices)
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        return self.rows.sums()
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        parents = np.arange(self.size, dtype=np.int32)
+        traversal.join(self.rows, parents)
+        return traversal.number_trees(parents)
+
+    def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return self.rows.product(block, out)
+
+    def extend(self, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return traversal.extend(self.rows, values, known)
+
+    def epidemic(self, seeds: np.ndarray) -> np.ndarray:
+        return infection.infect(self.rows, self.degrees, seeds)
+
+    def subgraph(self, rows: np.ndarray) -> sparse.csr_array:
+        return self.rows.select(rows, places_of(rows, self.size), len(rows))

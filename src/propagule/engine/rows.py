@@ -1,0 +1,82 @@
+"""Rows of a sparse matrix in the form that the kernels take: a whole local graph, or one block of a cluster's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from propagule.engine.product import multiply_rows
+from propagule.engine.threads import each
+
+# Entries that are worth handing to another thread: about 0.1 ms of work.
+GRAIN = 100_000
+# Enough pieces to keep many cores busy and to notice Ctrl-C between them.
+MOST_PIECES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Compressed sparse rows. Where every weight is 1, `weights` is empty, which saves two thirds of the memory."""
+
+    indptr: np.ndarray  # int64
+    indices: np.ndarray  # int32
+    weights: np.ndarray  # float64
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "Rows":
+        """Take over the arrays of `matrix`, which must not change afterwards."""
+        weights = np.empty(0) if (matrix.data == 1).all() else np.ascontiguousarray(matrix.data, np.float64)
+        return cls(matrix.indptr.astype(np.int64), np.ascontiguousarray(matrix.indices, np.int32), weights)
+
+    @property
+    def count(self) -> int:
+        return len(self.indptr) - 1
+
+    @cached_property
+    def pieces(self) -> list[tuple[int, int]]:
+        """Ranges of rows with about equal numbers of entries."""
+        parts = int(np.clip(len(self.indices) // GRAIN, 1, MOST_PIECES))
+        cuts = np.searchsorted(self.indptr, np.arange(1, parts) * (len(self.indices) // parts))
+        return list(pairwise([0, *cuts.tolist(), self.count]))
+
+    @cached_property
+    def _single_weights(self) -> np.ndarray:
+        return self.weights.astype(np.float32)
+
+    def sums(self) -> np.ndarray:
+        """The sum of each row."""
+        sums = np.diff(self.indptr).astype(np.float64)
+        if len(self.weights):
+            sums[sums > 0] = np.add.reduceat(self.weights, self.indptr[:-1][sums > 0])
+        return sums
+
+    def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """These rows times `block`."""
+        single = block.dtype == np.float32
+        weights = self._single_weights if single else self.weights
+        columns = np.require(block.reshape(len(block), -1), weights.dtype, ["C", "W"])
+        if out is None:
+            out = np.empty((self.count, *block.shape[1:]), weights.dtype)
+        target = out.reshape(self.count, columns.shape[1])
+        each(lambda piece: multiply_rows(self.indptr, self.indices, weights, columns, target, *piece), self.pieces)
+        return out
+
+    def select(self, rows: np.ndarray, places: np.ndarray, width: int) -> sparse.csr_array:
+        """The given rows, with column j moved to `places[j]`, or dropped where that is -1."""
+        lengths = self.indptr[rows + 1] - self.indptr[rows]
+        indptr = np.r_[0, np.cumsum(lengths)]
+        entries = np.repeat(self.indptr[rows] - indptr[:-1], lengths) + np.arange(indptr[-1])
+        columns = places[self.indices[entries]]
+        kept = np.flatnonzero(columns >= 0)
+        weights = self.weights[entries[kept]] if len(self.weights) else np.ones(len(kept))
+        starts = np.searchsorted(kept, indptr).astype(np.int32)
+        return sparse.csr_array((weights, columns[kept], starts), shape=(len(rows), width))
+
+
+def places_of(rows: np.ndarray, size: int) -> np.ndarray:
+    """Each node's position in `rows`, or -1."""
+    places = np.full(size, -1, np.int32)
+    places[rows] = np.arange(len(rows))
+    return places

@@ -1,0 +1,116 @@
+"""One pool of threads for all kernels, safe after a fork and from several callers at once."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import Any, TypeVar
+
+from propagule.errors import InputError
+from propagule.progress import holding
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_count: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def use_threads(count: int | None) -> AbstractContextManager[None]:
+    """Use `count` threads inside this context. None means every core, or NUMBA_NUM_THREADS where that is set."""
+    if count is not None and count < 1:
+        raise InputError(f"The number of threads must be at least 1, not {count}.")
+    return holding(_count, count)
+
+
+def thread_count() -> int:
+    """The number of threads that work started here may use."""
+    return _count.get() or _cores()
+
+
+def each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`[function(item) for item in items]`, shared among threads. Calls made from inside `function` run serially."""
+    work = list(items)
+    others = min(thread_count(), len(work)) - 1
+    if others < 1:
+        return [function(item) for item in work]
+    results: list[Any] = [None] * len(work)
+    waiting = list(reversed(range(len(work))))
+
+    def drain() -> None:
+        _count.set(1)
+        try:
+            while (index := _take(waiting)) is not None:
+                results[index] = function(work[index])
+        finally:
+            waiting.clear()  # After an error or Ctrl-C the other threads start nothing new.
+
+    futures = [_shared(os.getpid()).pool.submit(copy_context().run, drain) for _ in range(others)]
+    copy_context().run(drain)
+    for future in futures:
+        if not future.cancel():
+            future.result()
+    return results
+
+
+def spans(size: int, step: int) -> list[slice]:
+    """Cut range(size) into nearly equal slices of at most `step`.
+
+    The cuts do not depend on the number of threads, so neither does the rounding of a sum over them.
+    """
+    count = -(-size // max(step, 1))
+    return [slice(size * part // count, size * (part + 1) // count) for part in range(count)]
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, while `each` supplies the threads. The last caller to leave restores the setting."""
+    shared = _shared(os.getpid())
+    with shared.lock:
+        if not shared.blas_users:
+            shared.blas_limit.enter_context(_blas().limit(limits=1, user_api="blas"))
+        shared.blas_users += 1
+    try:
+        yield
+    finally:
+        with shared.lock:
+            shared.blas_users -= 1
+            if not shared.blas_users:
+                shared.blas_limit.close()
+
+
+class _Shared:
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(max(os.cpu_count() or 1, 2), thread_name_prefix="propagule")
+        self.lock = threading.Lock()
+        self.blas_users = 0
+        self.blas_limit = ExitStack()
+
+
+@cache
+def _shared(process: int) -> _Shared:
+    """Keyed by process, because a forked child inherits a pool without its threads."""
+    return _Shared()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@cache
+def _cores() -> int:
+    from numba import config
+
+    return int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+def _take(waiting: list[int]) -> int | None:
+    try:
+        return waiting.pop()
+    except IndexError:
+        return None

@@ -1,0 +1,23 @@
+"""Personalised PageRank, the baseline that everyone knows."""
+
+import numpy as np
+
+from propagule.engine.protocol import Engine
+from propagule.solvers import settle, solve
+
+
+def pagerank(engine: Engine, seeds: np.ndarray, damping: float = 0.85) -> tuple[np.ndarray, np.ndarray]:
+    """p = damping · W D⁻¹ p + (1 − damping) · s, where a walk restarts from s, the seeds' weights scaled to sum to 1.
+
+    With p = D x this is the symmetric system (D ÷ damping − W) x ∝ s. A walk on a seed with no edges restarts.
+    `seeds` holds a weight for each node, or a column of them for each of several sets. Gives the scores, and which
+    nodes are reached, in the same shape.
+    """
+    sources = seeds.reshape(engine.size, -1)
+    solved = solve(engine, engine.degrees / damping, sources)
+    scores, reached = np.empty_like(solved), np.empty(solved.shape, bool)
+    for column in range(solved.shape[1]):
+        values, reached[:, column] = settle(engine, solved[:, column])
+        mass = np.where(engine.degrees > 0, engine.degrees * values, damping * sources[:, column])
+        scores[:, column] = mass / mass.sum()
+    return scores.reshape(seeds.shape), reached.reshape(seeds.shape) | (seeds > 0)
