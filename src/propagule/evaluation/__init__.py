@@ -1,0 +1,1 @@
+"""Run the methods with known labels hidden, and measure what they recover."""
