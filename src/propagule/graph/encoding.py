@@ -1,19 +1,17 @@
 """Turn a user's table into points between which plain Euclidean distance is the right one."""
 
-import json
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from propagule.errors import InputError
-from propagule.graph.encoding_columns import Kind, distinct_words, has_telling_name, kind_of, suspects
-from propagule.graph.encoding_numbers import FLAG_STEP, Scaling, fit_scaling, normalise_rows, sample_of, sample_rows
-from propagule.graph.encoding_sparse import Bag, fit_bag, is_bag, measured_columns, tidy, unit_rows
+from propagule.graph.encoding_columns import distinct_words, has_telling_name, kind_of, suspects
+from propagule.graph.encoding_numbers import LEVEL_STEP, Scaling, fit_scaling, normalise_rows, sample_of, sample_rows
+from propagule.graph.encoding_sparse import Bag, fit_bag, is_bag, measured_columns, one_hot_bag, tidy, unit_rows
 from propagule.graph.encoding_table import Table, as_table
 from propagule.graph.encoding_text import Text, fit_text
 
@@ -23,7 +21,7 @@ MOST_LEVELS = 100  # of one category; rarer ones sit together, a little way from
 _NUMERIC = ("number", "date", "day-first date")
 _UNUSED = ("id", "label", "constant")
 
-Points = np.ndarray | sparse.csr_array
+Points: TypeAlias = np.ndarray | sparse.csr_array
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Category:
     def encode(self, column: pd.Series) -> np.ndarray:
         codes, words = distinct_words(column)
         axes = pd.Index(self.levels).get_indexer(words.astype(object))
-        return (axes[codes, None] == np.arange(len(self.levels))) * np.float32(FLAG_STEP / np.sqrt(2))
+        return (axes[codes, None] == np.arange(len(self.levels))) * np.float32(LEVEL_STEP)
 
 
 def _fit_category(column: pd.Series, position: int) -> Category:
@@ -46,7 +44,6 @@ def _fit_category(column: pd.Series, position: int) -> Category:
 
 
 Part = Scaling | Bag | Category | Text
-_PARTS = {part.__name__: part for part in (Scaling, Bag, Category, Text)}
 
 
 @dataclass(frozen=True)
@@ -79,12 +76,12 @@ class Encoder:
             )
         return table
 
-    def _encode(self, table: Table) -> Points:
+    def _encode(self, table: Table, numbers: np.ndarray | None = None) -> Points:
         cosine = self.metric == "cosine"
         blocks: list[Any] = []
         for part in self.parts:
             if isinstance(part, Scaling):
-                values = _gather(table, self.kinds, _NUMERIC)
+                values = _gather(table, self.kinds) if numbers is None else numbers
                 if len(self.parts) == 1:
                     return part.apply(values, unit=cosine)
                 blocks.append(part.apply(values))
@@ -100,37 +97,17 @@ class Encoder:
             normalise_rows(points)
         return points
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        """The encoder as named arrays that `numpy.savez` can store without pickle."""
-        arrays, parts = {}, []
-        for number, part in enumerate(self.parts):
-            values = {field.name: getattr(part, field.name) for field in fields(part)}
-            plain = {name: value for name, value in values.items() if not isinstance(value, np.ndarray)}
-            arrays |= {f"{number}.{name}": value for name, value in values.items() if name not in plain}
-            parts.append([type(part).__name__, plain])
-        return arrays | {"description": np.frombuffer(json.dumps(vars(self) | {"parts": parts}).encode(), np.uint8)}
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Encoder":
-        """The inverse of `to_arrays`."""
-        description = json.loads(arrays["description"].tobytes())
-        parts = []
-        for number, (kind, plain) in enumerate(description["parts"]):
-            names = [field.name for field in fields(_PARTS[kind]) if field.name not in plain]
-            parts.append(_PARTS[kind](**plain, **{name: arrays[f"{number}.{name}"] for name in names}))
-        return cls(**description | {"parts": parts})
-
-
-def _gather(table: Table, kinds: list[str], wanted: tuple[str, ...]) -> np.ndarray:
-    positions = [position for position, kind in enumerate(kinds) if kind in wanted]
+def _gather(table: Table, kinds: list[str]) -> np.ndarray:
+    positions = [position for position, kind in enumerate(kinds) if kind in _NUMERIC]
     return table.numbers(positions, [kinds[position] for position in positions])
 
 
 def _gather_bag(table: Table, kinds: list[str]) -> sparse.csr_array:
-    if not sparse.issparse(table.cells):
-        return tidy(_gather(table, ["number" if kind == "bag" else "" for kind in kinds], ("number",)))
-    in_bag = np.array(kinds) == "bag"
-    return tidy(table.cells if in_bag.all() else table.cells[:, in_bag])
+    positions = [position for position, kind in enumerate(kinds) if kind == "bag"]
+    if sparse.issparse(table.cells):
+        return tidy(table.cells if len(positions) == len(kinds) else table.cells[:, positions])
+    return tidy(table.numbers(positions, ["number"] * len(positions)))
 
 
 def _some(names: list[str]) -> str:
@@ -139,23 +116,28 @@ def _some(names: list[str]) -> str:
 
 def _column_kinds(table: Table, metric: str) -> list[str]:
     rows, width = table.cells.shape
-    kinds: list[Kind] = ["number"] * width
-    if isinstance(table.cells, pd.DataFrame):
+    kinds = ["number"] * width
+    mixed = isinstance(table.cells, pd.DataFrame)
+    if mixed:
         doubtful = np.ones(width, bool)
     elif sparse.issparse(table.cells) or (metric != "auto" and not table.names):
-        doubtful = np.zeros(width, bool)
+        return kinds
     else:
         doubtful = suspects(table.cells[sample_rows(rows, 200)].astype(np.float64))
-        doubtful |= [has_telling_name(table.name(position)) for position in range(width)]
+        doubtful |= [has_telling_name(name) for name in table.names or [""]]
     for position in np.flatnonzero(doubtful).tolist():
-        kinds[position] = kind_of(table.column(position), table.name(position))
-    if all(kind in _UNUSED for kind in kinds):
+        kind: str = kind_of(table.column(position), table.name(position))
+        kinds[position] = "number" if kind == "constant" and not mixed else kind
+    if "id" in kinds and not any(_varies(table, position, kind) for position, kind in enumerate(kinds)):
         # With nothing else to go on, 0, 1, 2, ... is a measurement after all, and names are short texts.
         for position, kind in enumerate(kinds):
-            if not has_telling_name(table.name(position)):
-                numeric = table.column(position).dtype.kind in "biuf"
-                kinds[position] = "number" if numeric else "text" if kind == "id" else kind
-    return list(kinds)
+            if kind == "id" and not has_telling_name(table.name(position)):
+                kinds[position] = "number" if table.column(position).dtype.kind in "iuf" else "text"
+    return kinds
+
+
+def _varies(table: Table, position: int, kind: str) -> bool:
+    return kind not in _UNUSED and (kind != "number" or table.column(position).nunique() > 1)
 
 
 def _summarise(table: Table, kinds: list[str], parts: list[Part], metric: str) -> str:
@@ -170,10 +152,35 @@ def _summarise(table: Table, kinds: list[str], parts: list[Part], metric: str) -
     return line
 
 
+def _fit_words(table: Table, kinds: list[str]) -> list[Part]:
+    """Fit the columns of categories and of text. Text without a single word is marked as constant."""
+    parts: list[Part] = []
+    for position, kind in enumerate(kinds):
+        if kind == "category":
+            parts.append(_fit_category(table.column(position), position))
+        elif kind == "text":
+            if text := fit_text(table.column(position), position):
+                parts.append(text)
+            else:
+                kinds[position] = "constant"
+    return parts
+
+
+def _fit_sparse(table: Table, kinds: list[str], metric: str) -> Bag:
+    """Mark the numeric columns as a bag, but for any measurements among one-hot columns, and fit it."""
+    positions = np.flatnonzero(np.array(kinds) == "number")
+    kinds[:] = ["bag" if kind == "number" else kind for kind in kinds]
+    values = _gather_bag(table, kinds)
+    measured = measured_columns(values) if metric == "auto" else []
+    for position in positions[measured]:
+        kinds[position] = "number"
+    return one_hot_bag(len(positions) - len(measured)) if measured else fit_bag(values, metric)
+
+
 def fit_encoder(table: Any, metric: str = "auto") -> tuple[Encoder, Points]:
     """Learn how to encode a table, and encode it as float32 points: C-contiguous, or CSR if wide and mostly zeros.
 
-    With the metric "euclidean" or "cosine", a table of numbers keeps its geometry up to one common factor.
+    With the metric "euclidean" or "cosine", an array of numbers keeps its geometry up to one common factor.
     """
     if metric not in METRICS:
         raise InputError(f"Unknown metric {metric!r}. Choose one of {', '.join(METRICS)}.")
@@ -181,40 +188,24 @@ def fit_encoder(table: Any, metric: str = "auto") -> tuple[Encoder, Points]:
     if sparse.issparse(source.cells) and not is_bag(source.cells):
         source = Table(source.cells.toarray(), source.names)
     kinds = _column_kinds(source, metric)
-    parts: list[Part] = []
-    for position, kind in enumerate(kinds):
-        if kind == "category":
-            parts.append(_fit_category(source.column(position), position))
-        elif kind == "text":
-            if text := fit_text(source.column(position), position):
-                parts.append(text)
-            else:
-                kinds[position] = "constant"
-    chosen = "cosine" if set(kinds) - set(_UNUSED) == {"text"} and len(parts) == 1 else "euclidean"
-
-    only_numbers = set(kinds) <= {"number", *_UNUSED} and "number" in kinds
-    if sparse.issparse(source.cells) or (
-        only_numbers and metric == "auto" and is_bag(_gather(source, kinds, _NUMERIC))
-    ):
-        positions = np.flatnonzero(np.array(kinds) == "number")
-        kinds = ["bag" if kind == "number" else kind for kind in kinds]
-        values = _gather_bag(source, kinds)
-        measured = measured_columns(values) if metric == "auto" else positions[:0]
-        bag = fit_bag(values, metric, measured)
-        parts.append(Bag(np.delete(bag.weights, measured), bag.damped))
-        for position in positions[measured]:
-            kinds[position] = "number"
-        chosen = "euclidean" if len(measured) else "cosine"
-    if set(kinds) & set(_NUMERIC):
-        alone = not parts and (only_numbers or metric == "auto")
-        scaling, chosen = fit_scaling(sample_of(_gather(source, kinds, _NUMERIC)), metric, alone)
-        parts.append(scaling)
-    if not parts:
+    parts = _fit_words(source, kinds)
+    used = set(kinds) - set(_UNUSED)
+    if not used:
         names = [source.name(position) for position in range(len(kinds))]
         raise InputError(
-            f"No column can serve as a feature: {_some(names)} hold only ids, labels or one value. "
+            f"No column can serve as a feature: there are only ids, labels or constants in {_some(names)}. "
             "Add columns that describe the rows."
         )
+
+    numbers = None if sparse.issparse(source.cells) or used.isdisjoint(_NUMERIC) else _gather(source, kinds)
+    if used == {"number"} and (numbers is None or (metric == "auto" and is_bag(numbers))):
+        parts.append(_fit_sparse(source, kinds, metric))
+        numbers = _gather(source, kinds) if "number" in kinds else None
+    if numbers is None:
+        chosen = "cosine" if len(parts) == 1 and not isinstance(parts[0], Category) else "euclidean"
+    else:
+        scaling, chosen = fit_scaling(sample_of(numbers), metric, alone=not parts and used == {"number"})
+        parts.append(scaling)
     chosen = chosen if metric == "auto" else metric
     encoder = Encoder(source.names, kinds, parts, chosen, _summarise(source, kinds, parts, chosen))
-    return encoder, encoder._encode(source)
+    return encoder, encoder._encode(source, numbers)

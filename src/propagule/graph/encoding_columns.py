@@ -96,10 +96,9 @@ def read_numbers(column: pd.Series, kind: str) -> np.ndarray:
 
 def suspects(sample: np.ndarray) -> np.ndarray:
     """Mark the columns of a numeric sample that could be row numbers or dates, to spare the rest a closer look."""
-    head = sample[:200]
-    ordered = np.sort(head, axis=0)
-    distinct = (ordered[1:] != ordered[:-1]).mean(axis=0) > 0.5 if len(head) > 1 else False
-    return ~(np.nan_to_num(head) % 1).any(axis=0) & (distinct | (ordered[0] > 1e7))
+    ordered = np.sort(sample, axis=0)
+    distinct = (ordered[1:] > ordered[:-1]).sum(axis=0) >= 0.9 * (len(sample) - 1)
+    return ~(np.nan_to_num(sample) % 1).any(axis=0) & (distinct | (ordered[0] > 1e7))
 
 
 def has_telling_name(name: str) -> bool:
@@ -166,8 +165,10 @@ def kind_of(column: pd.Series, name: str) -> Kind:
         day_first = _day_comes_first(words)
         if np.isfinite(_parse_dates(words.iloc[:: 1 + len(words) // 200], day_first)).mean() > 0.5:
             return "day-first date" if day_first else "date"
-    declared = isinstance(column.dtype, pd.CategoricalDtype)
-    if not declared and cells[~np.isnan(_parse_numbers(words))].sum() >= MOST * cells.sum():
+    # Among a few values, one such as "3+" is a level of its own, not a gap.
+    needed = MOST * cells.sum() if len(words) > 10 else cells.sum()
+    declared = isinstance(column.dtype, pd.CategoricalDtype) and len(words) <= cells.sum() / 2
+    if not declared and cells[~np.isnan(_parse_numbers(words))].sum() >= needed:
         return _numeric_kind(read_numbers(column, "number"), named_id)
     repeated = len(words) <= cells.sum() / 2
     if words_per_cell(words) >= 3 and not named_id and (not repeated or len(words) > 100):

@@ -14,6 +14,7 @@ WIDE = 50  # from this many columns on, the bulk of them is judged and a few odd
 SAME_UNIT = 3.0  # ranges within this ratio pass for one unit; a change of unit is usually tenfold or more
 TAIL = 3.0  # standardised values grow only logarithmically beyond about this, so that no outlier owns a distance
 FLAG_STEP = 2.0  # yes to no, in standard deviations: what an evenly split column gets from standardising
+LEVEL_STEP = FLAG_STEP / 2**0.5  # two levels of a category differ on two axes, and so by one such step
 SAMPLE_CELLS = 1 << 20  # enough to judge scales, and sorted in milliseconds
 SLICE_CELLS = 1 << 17  # stays in cache between the passes over it
 FAR = 1e12  # squared distances between values up to this cannot overflow float32
@@ -102,9 +103,21 @@ class Profile:
 
     median: np.ndarray
     span: np.ndarray
+    piece: np.ndarray  # the span of one group of values, where wide holes divide them into groups
     spread: np.ndarray  # standard deviation without the extreme hundredth on each side
     flag: np.ndarray  # holds only 0 and 1
-    standard: np.ndarray  # the sample less its mean, over its spread
+
+
+def _piece_spans(ordered: np.ndarray, span: np.ndarray) -> np.ndarray:
+    """Clusters far apart widen a column without changing its unit, so measure the span between the holes."""
+    edge = max(3, len(ordered) // 20)  # a few outliers are no cluster
+    steps = np.nan_to_num(np.diff(ordered[edge:-edge], axis=0))
+    if len(steps) < 10:
+        return span
+    holes = steps > span / 10
+    for column in np.flatnonzero(holes.any(axis=0)):
+        holes[:, column] &= steps[:, column] > 20 * (np.median(steps[:, column]) or np.inf)
+    return (span - steps.sum(axis=0, where=holes)) / (1 + holes.sum(axis=0))
 
 
 def _profile(sample: np.ndarray) -> Profile:
@@ -119,30 +132,43 @@ def _profile(sample: np.ndarray) -> Profile:
     standard = np.nan_to_num(standard - np.nansum(standard, axis=0) / (last + 1))
     deviation = np.sqrt(np.einsum("ij,ij->j", standard, standard) / (last + 1))
     flag = (least == 0) & (most == 1) & ~((sample > 0) & (sample < 1)).any(axis=0)
-    return Profile(median, most - least, deviation * width, flag, standard / np.where(deviation > 0, deviation, 1))
+    return Profile(median, most - least, _piece_spans(ordered, most - least), deviation * width, flag)
 
 
-def _are_components(profile: Profile) -> bool:
+def _are_components(sample: np.ndarray, profile: Profile) -> bool:
     """Whether the columns look like principal components: centred, uncorrelated and in falling order of spread."""
     live = np.flatnonzero(profile.spread > 0)[:WIDE]
-    spread, standard = profile.spread[live], profile.standard[:, live]
-    # The first component of an uncentred decomposition carries the mean.
-    if len(live) < 5 or np.any(np.abs(profile.median[live][1:]) > spread[1:]):
+    if len(live) < 2 or len(sample) < 10:
         return False
-    falling = np.triu(spread[:, None] > spread).sum() / (len(live) * (len(live) - 1) / 2)
-    correlation = np.abs(standard.T @ standard / len(standard))[np.triu_indices(len(live), 1)]
-    # A spectrum flattens out, whereas units that happen to be in order keep falling.
-    flattens = spread[len(live) // 2] < 10 * spread[-1]
-    return bool(falling > 0.85 and flattens and correlation.mean() < 0.05 + 1 / np.sqrt(len(standard)))
+    spread, pairs = profile.spread[live], np.triu_indices(len(live), 1)
+    columns = np.nan_to_num(sample[:, live] / profile.span[live])
+    # The first component of an uncentred decomposition carries the mean.
+    if np.any(np.abs(columns.mean(axis=0))[1:] >= columns.std(axis=0)[1:]) or not columns.std(axis=0).all():
+        return False
+    falling = np.mean(spread[pairs[0]] > spread[pairs[1]]) > 0.85
+    correlation, chance = np.abs(np.corrcoef(columns.T)[pairs]), 1 / np.sqrt(len(sample))
+    if correlation.max() < chance / 1000:
+        return bool(falling)
+    # Other rows than those the components came from are only roughly uncorrelated, as unrelated measurements are too.
+    # But a spectrum flattens out, whereas units that happen to be in order keep falling.
+    flattens = len(live) >= 5 and spread[len(live) // 2] < 10 * spread[-1]
+    return bool(falling and flattens and correlation.mean() < 0.05 + chance)
+
+
+def _differ_in_length(sample: np.ndarray) -> bool:
+    """Whether the rows are vectors of very different lengths around the origin, as word and node embeddings are."""
+    rows = np.nan_to_num(sample / np.nanmax(np.abs(sample)))
+    squares = np.einsum("ij,ij->i", rows, rows)
+    short, long = np.sqrt(np.quantile(squares, [0.25, 0.75]))
+    return bool(long > 1.25 * short and np.sum(rows.mean(axis=0) ** 2) < squares.mean() / 4)
 
 
 def _share_a_unit(profile: Profile) -> bool:
-    spans = profile.span[profile.span > 0]
     measured = profile.span[(profile.span > 0) & ~profile.flag]
     if len(measured) >= WIDE:
         low, high = np.quantile(measured, [0.25, 0.75])
     else:
-        low, high = spans.min(), spans.max()
+        low, high = profile.span[profile.span > 0].min(), profile.piece.max()
     return bool(high <= SAME_UNIT * low)
 
 
@@ -159,18 +185,17 @@ def fit_scaling(sample: np.ndarray, metric: str, alone: bool) -> tuple[Scaling, 
     if alone and metric == "cosine":
         largest = np.abs(np.nan_to_num(sample)).max()
         return Scaling(np.zeros(width), np.full(width, 1 / largest if largest else 1.0)), metric
-    if (alone and metric == "euclidean") or not spread.any() or _are_components(profile):
+    if (alone and metric == "euclidean") or not spread.any() or _are_components(sample, profile):
         return Scaling(profile.median, np.full(width, _common_factor(spread))), "euclidean"
     wide = np.count_nonzero(spread) >= WIDE
     if not _share_a_unit(profile) or not (alone or wide):
         factor = np.divide(1, spread, out=np.zeros(width), where=spread > 0)
         return Scaling(profile.median, np.where(profile.flag, FLAG_STEP, factor), damped=True), "euclidean"
     # A stray column among the many, such as a price beside an embedding, is brought down to their size.
-    usual = np.quantile(spread[spread > 0], 0.9)
-    stray = spread > SAME_UNIT * usual
+    usual, usual_span = np.quantile([spread[spread > 0], profile.span[spread > 0]], 0.75, axis=1).T
+    stray = (spread > SAME_UNIT * usual) & (profile.piece > SAME_UNIT * usual_span)
     factor = np.divide(usual, spread, out=np.ones(width), where=stray)
     factor *= _common_factor(spread * factor)
-    # Amounts over a background of zeros, such as ink or activations: the pattern says more than the total.
-    if alone and wide and not stray.any() and sample.min() == 0 and np.mean(sample == 0) > 0.25:
+    if alone and wide and not stray.any() and np.any(sample < 0) and _differ_in_length(sample):
         return Scaling(np.zeros(width), factor), "cosine"
     return Scaling(profile.median, factor), "euclidean"

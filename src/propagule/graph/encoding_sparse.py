@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from propagule.graph.encoding_numbers import FAR, FLAG_STEP, WIDE, infinite_value, sample_rows
+from propagule.graph.encoding_numbers import FAR, LEVEL_STEP, WIDE, infinite_value, sample_rows
 
 MOSTLY_ZEROS = 0.1  # up to this share of filled cells, a wide table is a bag of things present
 LARGEST_DENSE = 1 << 26  # cells; a fuller sparse matrix is treated like an array only up to this size
@@ -49,20 +49,21 @@ def tidy(values: np.ndarray | sparse.csr_array) -> sparse.csr_array:
     return matrix
 
 
-def measured_columns(values: sparse.csr_array) -> np.ndarray:
+def measured_columns(values: sparse.csr_array) -> list[int]:
     """The few columns of measurements in a table that is otherwise one-hot, if it is such a table."""
     counts = np.bincount(values.indices[values.data != 1], minlength=values.shape[1])
-    columns = np.flatnonzero(counts)
-    return columns if len(columns) < WIDE and counts.max() > values.shape[0] / 2 else columns[:0]
+    columns = np.flatnonzero(counts).tolist()
+    return columns if len(columns) < WIDE and counts.max() > values.shape[0] / 2 else []
 
 
-def fit_bag(values: sparse.csr_array, metric: str, measured: np.ndarray) -> Bag:
+def one_hot_bag(width: int) -> Bag:
+    """Weigh one-hot columns like the categories that they came from."""
+    return Bag(np.full(width, LEVEL_STEP))
+
+
+def fit_bag(values: sparse.csr_array, metric: str) -> Bag:
     """Weigh counts by TF-IDF. Values that someone has already weighted keep their proportions."""
     rows, width = values.shape
-    if len(measured):
-        weights = np.full(width, FLAG_STEP / np.sqrt(2))
-        weights[measured] = 0
-        return Bag(weights)
     if metric == "auto" and np.all((values.data > 0) & (values.data == np.floor(values.data))):
         frequency = np.bincount(values.indices, minlength=width)
         return Bag(1 + np.log((1 + rows) / (1 + frequency)), damped=True)

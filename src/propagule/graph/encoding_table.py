@@ -29,7 +29,10 @@ class Table:
     def numbers(self, positions: list[int], kinds: list[str]) -> np.ndarray:
         """These columns as an array, which is the user's own if nothing needs to change."""
         if isinstance(self.cells, pd.DataFrame) or set(kinds) != {"number"}:
-            return np.array([read_numbers(self.column(at), kind) for at, kind in zip(positions, kinds, strict=True)]).T
+            values = np.empty((self.cells.shape[0], len(positions)), order="F")
+            for target, position, kind in zip(values.T, positions, kinds, strict=True):
+                target[:] = read_numbers(self.column(position), kind)
+            return values
         chosen = self.cells if len(positions) == self.cells.shape[1] else self.cells[:, positions]
         return chosen.toarray() if sparse.issparse(chosen) else chosen
 
@@ -56,8 +59,9 @@ def _spread_vectors(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _from_frame(frame: pd.DataFrame) -> Table:
-    frame = _spread_vectors(frame).infer_objects() if (frame.dtypes == "object").any() else _spread_vectors(frame)
-    names = [str(name) for name in frame.columns] if any(isinstance(name, str) for name in frame.columns) else None
+    if any(dtype.kind == "O" for dtype in frame.dtypes):
+        frame = _spread_vectors(frame).infer_objects()
+    names = None if frame.columns.equals(pd.RangeIndex(frame.shape[1])) else [str(name) for name in frame.columns]
     dtypes = set(frame.dtypes)
     if any(dtype.kind == "c" for dtype in dtypes):
         raise InputError("Complex data not supported. Give the real and imaginary parts as separate columns.")

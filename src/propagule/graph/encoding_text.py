@@ -16,7 +16,7 @@ from propagule.graph.encoding_columns import distinct_words, words_per_cell
 from propagule.graph.encoding_numbers import normalise_rows, sample_rows
 
 AXES = 128  # more add little accuracy, and cost time in every neighbour search
-GRAMS = (3, 5)  # lengths of the n-grams, counting the space on each side of a word
+GRAMS = (2, 4)  # lengths of the n-grams, counting the space on each side of a word
 MOST_GRAMS = 30_000  # bounds the size of a saved encoder
 SAMPLE_TEXTS = 20_000  # enough to learn the axes from
 
