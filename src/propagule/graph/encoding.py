@@ -10,10 +10,11 @@ from scipy import sparse
 
 from propagule.errors import InputError
 from propagule.graph.encoding_columns import distinct_words, has_telling_name, kind_of, suspects
-from propagule.graph.encoding_numbers import LEVEL_STEP, Scaling, fit_scaling, normalise_rows, sample_of, sample_rows
+from propagule.graph.encoding_numbers import LEVEL_STEP, Scaling, fit_scaling, normalise_rows, sample_of
 from propagule.graph.encoding_sparse import Bag, fit_bag, is_bag, measured_columns, one_hot_bag, tidy, unit_rows
 from propagule.graph.encoding_table import Table, as_table
 from propagule.graph.encoding_text import Text, fit_text
+from propagule.graph.projection import sample_rows
 
 METRICS = ("auto", "euclidean", "cosine")
 MOST_LEVELS = 100  # of one category; rarer ones sit together, a little way from all the others

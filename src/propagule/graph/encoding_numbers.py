@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from propagule.errors import InputError
+from propagule.graph.projection import sample_rows
 
 WIDE = 50  # from this many columns on, the bulk of them is judged and a few odd ones prove nothing
 SAME_UNIT = 3.0  # ranges within this ratio pass for one unit; a change of unit is usually tenfold or more
@@ -74,13 +75,6 @@ def normalise_rows(points: np.ndarray) -> None:
     """
     points[~points.any(axis=1)] = -1
     points /= np.sqrt(np.einsum("ij,ij->i", points, points)).clip(min=np.finfo(points.dtype).tiny)[:, None]
-
-
-def sample_rows(size: int, count: int) -> np.ndarray:
-    """At most `count` row numbers in order, the same ones each time."""
-    if size <= count:
-        return np.arange(size)
-    return np.sort(np.random.default_rng(0).choice(size, count, replace=False))
 
 
 def sample_of(values: np.ndarray) -> np.ndarray:

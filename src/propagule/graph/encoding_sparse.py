@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from propagule.graph.encoding_numbers import FAR, LEVEL_STEP, WIDE, infinite_value, sample_rows
+from propagule.graph.encoding_numbers import FAR, LEVEL_STEP, WIDE, infinite_value
+from propagule.graph.projection import sample_rows
 
 MOSTLY_ZEROS = 0.1  # up to this share of filled cells, a wide table is a bag of things present
 LARGEST_DENSE = 1 << 26  # cells; a fuller sparse matrix is treated like an array only up to this size

@@ -39,8 +39,8 @@ class Table:
 
 def _spread_vectors(frame: pd.DataFrame) -> pd.DataFrame:
     """Give each entry its own column where a column holds a vector in each cell, as stored embeddings do."""
-    pieces = {}
-    for position in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]):
+    pieces: dict[int, pd.DataFrame] = {}
+    for position in np.flatnonzero([dtype.kind == "O" for dtype in frame.dtypes]).tolist():
         column = frame.iloc[:, position]
         present = column.notna().to_numpy()
         first = column.iloc[present.argmax()]
@@ -79,7 +79,7 @@ def as_table(table: Any) -> Table:
     if hasattr(table, "to_pandas"):
         table = table.to_pandas()
     if np.ma.isMaskedArray(table):
-        table = table.astype(np.float64).filled(np.nan)
+        table = np.ma.filled(table.astype(np.float64), np.nan)
     try:
         if isinstance(table, pd.Series | dict) or getattr(getattr(table, "dtype", None), "names", None):
             table = pd.DataFrame(table)

@@ -1,0 +1,216 @@
+"""The scikit-learn estimator: `classify` behind the conventions of `LabelSpreading`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from propagule.errors import InputError
+from propagule.graph.features import Features
+from propagule.graph.graph import Graph
+from propagule.graph.ids import as_index, locate
+from propagule.graph.nearest import measure
+from propagule.graph.projection import sample_rows
+from propagule.graph.space import Space
+from propagule.labelling.api import classify
+
+# Fitted rows that vote on a new one.
+VOTERS = 10
+
+
+class GraphClassifier(ClassifierMixin, BaseEstimator):
+    """Semi-supervised classifier with nothing to tune, in place of `LabelSpreading` and `LabelPropagation`.
+
+    Parameters
+    ----------
+    method : "auto", "laplacian", "sharpened", "ensemble" or "poisson"
+        As in `classify`.
+    metric : "auto", "euclidean" or "cosine"
+        As in `Graph.from_features`.
+    affinity : "nearest_neighbors" or "precomputed"
+        With "precomputed", X holds edge weights: square in `fit`, and from new rows to fitted ones in `predict`.
+    unlabeled : any value
+        Marks the rows of y that have no label, as None and NaN always do.
+    class_prior : mapping from class to share, optional
+        As in `classify`.
+
+    Attributes
+    ----------
+    classes_, transduction_, label_distributions_
+        The classes, and each fitted row's label and probabilities. A node with no path to a label keeps the
+        `unlabeled` mark and has equal probabilities.
+    labelling_
+        The result of `classify`, with the trust in each label and the estimated accuracy.
+
+    Examples
+    --------
+    >>> model = GraphClassifier().fit([[0], [10], [100], [110]], [0, -1, 1, -1])
+    >>> model.transduction_.tolist(), model.predict([[90]]).tolist()
+    ([0, 0, 1, 1], [1])
+    """
+
+    def __init__(
+        self,
+        method: str = "auto",
+        *,
+        metric: str = "auto",
+        affinity: str = "nearest_neighbors",
+        unlabeled: Any = -1,
+        class_prior: Any = None,
+    ) -> None:
+        self.method = method
+        self.metric = metric
+        self.affinity = affinity
+        self.unlabeled = unlabeled
+        self.class_prior = class_prior
+
+    def fit(self, X: Any, y: Any) -> "GraphClassifier":
+        """Label every row of X: a table, a list of texts, precomputed edge weights, or a `Graph`."""
+        graph = self._graph(X)
+        y, known = self._labels(y)
+        check_consistent_length(graph.nodes, y)
+        labels = pd.Series(y[known]).infer_objects().set_axis(graph.nodes[known])
+        if labels.dtype.kind == "f":
+            check_classification_targets(labels.unique())
+        if labels.nunique() < 2:
+            raise InputError(
+                f"y has {labels.nunique()} class(es) besides the mark {self.unlabeled!r}, and needs two. If the mark "
+                "is a class, set unlabeled= to another value. To find more rows of one class, use rank."
+            )
+        options = {} if self.class_prior is None else {"class_prior": self.class_prior}
+        self.graph_ = graph
+        self.labelling_ = result = classify(graph, labels, self.method, **options)
+        self.classes_ = result.classes.astype(labels.to_numpy().dtype if y.dtype == object else y.dtype)
+        codes = pd.Index(result.classes).get_indexer(result.labels)
+        self.transduction_ = self.classes_[codes]
+        if (codes < 0).any():
+            numeric = self.classes_.dtype.kind in "if" and isinstance(self.unlabeled, int)
+            self.transduction_ = self.transduction_.astype(self.classes_.dtype if numeric else object)
+            self.transduction_[codes < 0] = self.unlabeled
+        self.label_distributions_ = _distributions(result.probabilities)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probabilities of the fitted rows near each new one, drawn towards equal ones if it lies far away."""
+        check_is_fitted(self)
+        features = self.graph_.features
+        if features is not None and features.encoder is None:
+            raise InputError("A saved graph cannot encode new rows. Read transduction_, or fit on the table itself.")
+        X = self._checked(X, reset=False)
+        if features is not None:
+            return _vote(features, self.method, X, self.label_distributions_)
+        X = check_array(X, accept_sparse="csr")
+        check_non_negative(X, "GraphClassifier.predict")
+        if X.shape[1] != len(self.graph_):
+            raise InputError(f"X needs a column of edge weights for each of the {len(self.graph_):,} fitted nodes.")
+        return _distributions(X @ self.label_distributions_)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class of each new row, without fitting again."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on those rows of X that have a label in y."""
+        y, known = self._labels(y)
+        predicted = self.predict(X)
+        check_consistent_length(predicted, y, sample_weight)
+        if not known.any():
+            raise InputError("No row of y has a label to score against. Use stratified folds, or fewer of them.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        # Labels are matched as in fitting, where letter case and surrounding spaces make no new class.
+        truth = locate(as_index(self.classes_), y[known])
+        return float(
+            accuracy_score(truth, pd.Index(self.classes_).get_indexer(predicted[known]), sample_weight=weights)
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        accepted, precomputed = tags.input_tags, self.affinity == "precomputed"
+        accepted.sparse = True
+        accepted.pairwise = accepted.positive_only = precomputed
+        accepted.allow_nan = accepted.string = not precomputed
+        return tags
+
+    def _graph(self, X: Any) -> Graph:
+        if self.affinity not in ("nearest_neighbors", "precomputed"):
+            raise InputError(f"affinity must be 'nearest_neighbors' or 'precomputed', not {self.affinity!r}.")
+        if self.metric == "precomputed":
+            raise InputError("For a matrix of edge weights, pass affinity='precomputed' instead of metric.")
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        if isinstance(X, Graph):
+            return X
+        X = self._checked(X, reset=True)
+        if self.affinity == "precomputed":
+            X = check_array(X, accept_sparse="csr")
+            check_non_negative(X, "GraphClassifier.fit")
+            return Graph(X)
+        return Graph.from_features(X, range(X.shape[0]), self.metric)
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """X as the encoder takes it, after scikit-learn's checks of its shape and its column names."""
+        if not hasattr(X, "columns"):
+            cells = X if sparse.issparse(X) else np.asarray(X, object if isinstance(X, list) else None)
+            if cells.ndim == 1 and any(isinstance(cell, str) for cell in cells):
+                X = cells[:, None]
+            X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, estimator=self)
+        return validate_data(self, X, reset=reset, skip_check_array=True)
+
+    def _labels(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        """y as an array, and which of its rows have a label."""
+        if y is None:
+            raise InputError("GraphClassifier requires y to be passed, but the target y is None.")
+        if isinstance(y, list | tuple) and np.asarray(y).dtype.kind == "U" and not all(isinstance(v, str) for v in y):
+            y = np.array(y, object)
+        y = column_or_1d(np.asarray(y), warn=True)
+        # An array of text holds the mark as text.
+        blank = pd.Series(y).isin([self.unlabeled, str(self.unlabeled), ""]).to_numpy()
+        return y, ~(blank | pd.isna(y))
+
+
+def _distributions(weights: np.ndarray) -> np.ndarray:
+    """Rows that sum to 1. An empty one is spread evenly."""
+    shares = np.array(weights, np.float64)
+    shares[~shares.any(axis=1)] = 1
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares
+
+
+def _vote(features: Features, method: str, table: Any, distributions: np.ndarray) -> np.ndarray:
+    """Average over each new row's neighbours, by inverse squared distance, so that a fitted row gets its own answer."""
+    assert features.encoder is not None
+    space = features.compact if method == "auto" else features.full
+    points = features.encoder.transform(table)
+    found = space.query(points).first(VOTERS)
+    distances = found.distances.astype(np.float64)
+    weights = 1 / (distances + 1e-9 * distances[:, -1:] + 1e-30)
+    starts = np.arange(0, weights.size + 1, weights.shape[1])
+    voters = sparse.csr_array((weights.ravel(), found.rows.ravel(), starts), (len(weights), len(distributions)))
+    votes = _distributions(voters @ distributions)
+    kept = _familiarity(features.points, space, points, found.rows)[:, None]
+    return kept * votes + (1 - kept) / votes.shape[1]
+
+
+def _familiarity(points: Any, space: Space, queries: Any, nearest: np.ndarray) -> np.ndarray:
+    """1 for a query within the neighbourhood of its nearest row, and then falling as 1 ÷ distance.
+
+    It is measured among the encoded rows, since a projection can hide how far away a query is.
+    """
+
+    def farthest(origins: Any, rows: np.ndarray) -> np.ndarray:
+        return measure(origins, points, rows, np.arange(len(rows))).distances[:, -1].astype(np.float64)
+
+    closest = nearest[:, 0]
+    reach = farthest(points[closest], space.neighbours.rows[closest, :VOTERS])
+    # Copies of one row have no reach, so a twentieth of the table's width is the least.
+    others = sample_rows(points.shape[0], 100).astype(np.int32)
+    least = np.median(farthest(points[others], np.tile(others, (len(others), 1)))) / 20**2
+    reach = np.maximum(reach, least or 1.0)
+    return np.sqrt(reach / np.maximum(farthest(queries, nearest[:, :1]), reach)).clip(min=1e-6)
