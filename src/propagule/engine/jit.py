@@ -13,6 +13,8 @@ from numba.core import event
 
 from propagule.progress import logger
 
+_kernels: list[Any] = []
+
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use. Sums may be reordered, so that they vectorise; NaN and infinity still work."""
@@ -21,6 +23,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     )
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled.enable_caching()
+    _kernels.append(compiled)
     return compiled
 
 
@@ -30,7 +33,7 @@ class _CompileNotice(event.Listener):
     said = False
 
     def on_start(self, happening: Any) -> None:
-        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("propagule."):
+        if not self.said and happening.data["dispatcher"] in _kernels:
             self.said = True
             logger.info(
                 "Compiling for this machine. It takes a few seconds, on the first run only.", extra={"always": True}

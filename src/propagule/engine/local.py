@@ -6,7 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from propagule.engine import infection, traversal
-from propagule.engine.rows import Rows, places_of
+from propagule.engine.patches import Patches, grow
+from propagule.engine.rows import Rows
+
+# With less of its weight inside patches, a graph is much like a random one, and solvers converge quickly without them.
+LOCAL = 0.25
 
 
 class LocalEngine:
@@ -16,6 +20,9 @@ class LocalEngine:
         self.rows = matrix if isinstance(matrix, Rows) else Rows.of(matrix)
         self.size = self.rows.count
         self.entries = len(self.rows.indices)
+
+    def __reduce__(self) -> tuple[type, tuple[Rows]]:
+        return LocalEngine, (self.rows,)
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -27,6 +34,16 @@ class LocalEngine:
         traversal.join(self.rows, parents)
         return traversal.number_trees(parents)
 
+    @cached_property
+    def patches(self) -> Patches | None:
+        patch, links = grow(self.rows)
+        if np.trace(links) <= LOCAL * links.sum():
+            return None
+        # Runs of equally long rows let the processor predict where each ends.
+        order = np.lexsort((np.diff(self.rows.indptr).clip(max=255).astype(np.uint8), patch))
+        starts = np.searchsorted(patch[order], np.arange(len(links) + 1))
+        return Patches(order, LocalEngine(self.rows.permuted(order)), starts, links)
+
     def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         return self.rows.product(block, out)
 
@@ -37,4 +54,4 @@ class LocalEngine:
         return infection.infect(self.rows, self.degrees, seeds)
 
     def subgraph(self, rows: np.ndarray) -> sparse.csr_array:
-        return self.rows.select(rows, places_of(rows, self.size), len(rows))
+        return self.rows.select(rows, rows, self.size)

@@ -5,6 +5,8 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
+from propagule.engine.patches import Patches
+
 
 class Engine(Protocol):
     """A symmetric matrix W of positive weights with an empty diagonal, wherever its entries are kept."""
@@ -24,6 +26,10 @@ class Engine(Protocol):
     @property
     def components(self) -> np.ndarray:
         """Each node's connected component, numbered from 0 in order of first appearance."""
+
+    @property
+    def patches(self) -> Patches | None:
+        """The graph cut into patches of nearby nodes, or None where that would not help a solver."""
 
     def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """W @ block, for a float32 or float64 block of shape (n,) or (n, m). `out` is a C-ordered array to fill."""

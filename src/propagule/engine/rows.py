@@ -11,7 +11,7 @@ from propagule.engine.product import multiply_rows
 from propagule.engine.threads import each
 
 # Entries that are worth handing to another thread: about 0.1 ms of work.
-GRAIN = 100_000
+GRAIN = 150_000
 # Enough pieces to keep many cores busy and to notice Ctrl-C between them.
 MOST_PIECES = 32
 
@@ -63,16 +63,21 @@ class Rows:
         each(lambda piece: multiply_rows(self.indptr, self.indices, weights, columns, target, *piece), self.pieces)
         return out
 
-    def select(self, rows: np.ndarray, places: np.ndarray, width: int) -> sparse.csr_array:
-        """The given rows, with column j moved to `places[j]`, or dropped where that is -1."""
-        lengths = self.indptr[rows + 1] - self.indptr[rows]
-        indptr = np.r_[0, np.cumsum(lengths)]
-        entries = np.repeat(self.indptr[rows] - indptr[:-1], lengths) + np.arange(indptr[-1])
-        columns = places[self.indices[entries]]
-        kept = np.flatnonzero(columns >= 0)
-        weights = self.weights[entries[kept]] if len(self.weights) else np.ones(len(kept))
-        starts = np.searchsorted(kept, indptr).astype(np.int32)
-        return sparse.csr_array((weights, columns[kept], starts), shape=(len(rows), width))
+    def matrix(self, width: int | None = None) -> sparse.csr_array:
+        """The rows for SciPy, square by default. Missing weights become booleans, at one byte each."""
+        weights = self.weights if len(self.weights) else np.ones(len(self.indices), bool)
+        indptr = self.indptr.astype(np.int32 if len(self.indices) < 2**31 else np.int64)
+        return sparse.csr_array((weights, self.indices, indptr), shape=(self.count, width or self.count))
+
+    def permuted(self, order: np.ndarray) -> "Rows":
+        """W[order][:, order] of a square W."""
+        moved = self.matrix()[order]
+        weights = moved.data if len(self.weights) else self.weights
+        return Rows(moved.indptr.astype(np.int64), places_of(order, self.count)[moved.indices], weights)
+
+    def select(self, rows: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
+        """W[rows][:, columns] of a W that is `width` wide."""
+        return self.matrix(width)[rows][:, columns].astype(np.float64, copy=False)
 
 
 def places_of(rows: np.ndarray, size: int) -> np.ndarray:

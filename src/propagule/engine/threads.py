@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -30,25 +31,28 @@ def thread_count() -> int:
     return _count.get() or _cores()
 
 
-def each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`[function(item) for item in items]`, shared among threads. Calls made from inside `function` run serially."""
+def each(function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None) -> list[Result]:
+    """`[function(item) for item in items]`, on at `most` so many threads. Calls inside `function` share the rest."""
     work = list(items)
-    others = min(thread_count(), len(work)) - 1
-    if others < 1:
+    threads = min(thread_count(), len(work), most or len(work))
+    if threads <= 1:
         return [function(item) for item in work]
     results: list[Any] = [None] * len(work)
-    waiting = list(reversed(range(len(work))))
+    waiting = deque(range(len(work)))
 
-    def drain() -> None:
-        _count.set(1)
+    def drain(take: Callable[[], int]) -> None:
+        _count.set(thread_count() // threads)
         try:
-            while (index := _take(waiting)) is not None:
+            while (index := _next(take)) is not None:
                 results[index] = function(work[index])
-        finally:
+        except BaseException:
             waiting.clear()  # After an error or Ctrl-C the other threads start nothing new.
+            raise
 
-    futures = [_shared(os.getpid()).pool.submit(copy_context().run, drain) for _ in range(others)]
-    copy_context().run(drain)
+    # The caller works from one end and the pool from the other, so a piece tends to stay in one core's cache.
+    pool = _shared(os.getpid()).pool
+    futures = [pool.submit(copy_context().run, drain, waiting.pop) for _ in range(threads - 1)]
+    copy_context().run(drain, waiting.popleft)
     for future in futures:
         if not future.cancel():
             future.result()
@@ -109,8 +113,8 @@ def _cores() -> int:
     return int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
-def _take(waiting: list[int]) -> int | None:
+def _next(take: Callable[[], int]) -> int | None:
     try:
-        return waiting.pop()
+        return take()
     except IndexError:
         return None

@@ -6,6 +6,9 @@ from scipy import sparse
 from propagule.engine.protocol import Engine
 from propagule.solvers import solve
 
+# These scores do not decay with distance, so there are no tiny ones to resolve.
+TOLERANCE = 1e-7
+
 
 def poisson(engine: Engine, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Solve L u = y − ȳ at the labelled nodes and L u = 0 elsewhere, with Σ dᵢ uᵢ = 0, in each connected component.
@@ -17,8 +20,10 @@ def poisson(engine: Engine, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     counts = members @ y
     sources = np.zeros_like(y)
     sources[rows] = y[rows] - counts[components[rows]] / counts[components[rows]].sum(axis=1, keepdims=True)
-    # Jacobi's preconditioner keeps every iterate at Σ dᵢ uᵢ = 0, so the singular system needs no other care.
-    return solve(engine, engine.degrees, sources), (counts > 0)[components]
+    u = solve(engine, engine.degrees, sources, TOLERANCE)
+    volumes = members @ engine.degrees
+    u -= ((members * engine.degrees) @ u / np.where(volumes > 0, volumes, 1)[:, None])[components]
+    return u, (counts > 0)[components]
 
 
 def poisson_probabilities(u: np.ndarray, present: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
-"""Block conjugate gradients: the one linear solver behind every method."""
+"""Preconditioned conjugate gradients, on a few columns at once."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -8,121 +7,74 @@ import numpy as np
 from propagule.engine.jit import kernel
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import each, spans
-from propagule.errors import ConvergenceWarning
-from propagule.progress import stage
+from propagule.solvers.coarse import Coarse
 
-# A row of a panel fills two cache lines. Wider panels gain nothing from the product and fall out of cache.
-PANEL_BYTES = 128
-# Up to this many nodes each thread takes whole panels. Beyond it they share one, to bound the memory.
-SMALL = 30_000
 # Values that are worth handing to another thread.
 GRAIN = 400_000
-# A graph needs about as many iterations as it is long in hops, times a few.
-MOST_ITERATIONS = 50_000
 
 
-def exact_tolerance(engine: Engine) -> float:
-    """The tolerance of the papers' methods. It tightens with size, so that a score spread over all nodes shows."""
-    return min(1e-9, 1e-4 / engine.size)
+class Search:
+    """The state of conjugate gradients on (diag(diagonal) − W) x = sources, for one panel of columns.
 
-
-def solve(engine: Engine, diagonal: np.ndarray, sources: np.ndarray, tolerance: float | None = None) -> np.ndarray:
-    """Solve (diag(diagonal) − W) x = sources by conjugate gradients with Jacobi's preconditioner.
-
-    `sources` is (n,) or (n, m), and its type, float32 or float64, is the working precision. `diagonal` is (n,), or
-    (n, m) to give each column its own system. It is at least the degree, or 0 to clamp a node to x = 0.
-
-    A column has converged when no node's residual ÷ diagonal exceeds `tolerance` times the largest at the start. That
-    holds a node with faint edges to the same standard as a hub. A column that does not converge gives a warning.
-    """
-    size = engine.size
-    tolerance = tolerance or exact_tolerance(engine)
-    columns = sources.reshape(size, -1)
-    diagonals = np.broadcast_to(diagonal.reshape(size, -1), columns.shape)
-    solution = np.empty_like(columns, order="C")
-    width = PANEL_BYTES // columns.itemsize
-    panels = [slice(first, first + width) for first in range(0, columns.shape[1], width)]
-
-    with stage("Propagating", len(panels)) as advance:
-
-        def run(panel: slice) -> float:
-            search = _Search(engine, diagonals[:, panel], columns[:, panel])
-            reached = 0.0
-            for _ in range(min(MOST_ITERATIONS, 1000 + 10 * size)):
-                if search.residual <= tolerance:
-                    break
-                search.step(tolerance)
-                # The residual falls geometrically, so its logarithm measures progress.
-                done = max(reached, np.log(max(search.residual, tolerance)) / np.log(tolerance))
-                advance(done - reached)
-                reached = done
-            solution[:, panel] = search.solution()
-            return search.residual
-
-        residuals = each(run, panels) if size <= SMALL else [run(panel) for panel in panels]
-    if not all(residual <= tolerance for residual in residuals):
-        warnings.warn(
-            f"The solver did not converge: its residual is {np.max(residuals):.1g}, against a tolerance of "
-            f"{tolerance:.1g}. The graph is very long or has extremely faint edges, and scores far from the labels "
-            "may be off. A method that spreads less far, such as the default, avoids this.",
-            ConvergenceWarning,
-            stacklevel=2,
-        )
-    return solution.reshape(sources.shape)
-
-
-class _Search:
-    """The state of conjugate gradients on one panel of columns.
-
-    The kernels see the panel folded, so that a line holds several nodes and is long enough to vectorise however few
-    the columns are. Rows of zeros pad the last line.
+    The preconditioner is Jacobi's, plus the `coarse` correction where there is one. The kernels see the panel folded,
+    so that a line holds several nodes and is long enough to vectorise however few the columns are. Rows of zeros pad
+    the last line.
     """
 
-    def __init__(self, engine: Engine, diagonal: np.ndarray, sources: np.ndarray) -> None:
-        self.engine, self.width = engine, sources.shape[1]
+    def __init__(self, engine: Engine, diagonal: np.ndarray, sources: np.ndarray, coarse: Coarse | None) -> None:
+        self.engine, self.coarse, self.width = engine, coarse, sources.shape[1]
         self.fold = 16 * max(1, 16 // self.width)
         lines = -(-engine.size // self.fold)
-        # The diagonal, the solution, the residual ÷ diagonal, the direction, and W times the direction.
-        self.arrays = [np.zeros((lines, self.fold * self.width), sources.dtype) for _ in range(5)]
-        self.d, self.x, self.z, self.p, self.q = (a.reshape(-1, self.width)[: engine.size] for a in self.arrays)
+        # The diagonal, the solution, the residual ÷ diagonal, the direction, and room for a product.
+        self.folded = [np.zeros((lines, self.fold * self.width), sources.dtype) for _ in range(5)]
+        d, self.x, self.z, self.p, self.q = (array.reshape(-1, self.width)[: engine.size] for array in self.folded)
         self.spans = spans(lines, GRAIN // (self.fold * self.width))
-        self.d[:] = diagonal
-        np.divide(sources, self.d, out=self.z, where=self.d > 0)
+        d[:] = diagonal
+        np.divide(sources, d, out=self.z, where=d > 0)
         # Columns are scaled to start at 1, which keeps their squares within the range of float32.
-        self.scale = np.abs(self.arrays[2]).max(axis=0).reshape(-1, self.width).max(axis=0)
-        self.arrays[2] /= np.tile(np.where(self.scale > 0, self.scale, 1), self.fold)
-        self.p[:] = self.z
-        self.energy, self.largest = self._move(np.zeros(self.width))
-        self.residual = float(self.largest.max())
+        self.scale = self._by_column(np.abs(self.folded[2]).max(axis=0)).max(axis=0)
+        self.folded[2] /= self._by_place(np.where(self.scale > 0, self.scale, 1))
+        self.energy = np.ones(self.width)
+        self._move(np.zeros(self.width))
+
+    @property
+    def residual(self) -> float:
+        """The largest residual ÷ diagonal, as a share of its column's largest at the start."""
+        return float(self.largest.max())
 
     def solution(self) -> np.ndarray:
         return self.x * self.scale
 
     def step(self, tolerance: float) -> None:
-        d, _, z, p, q = self.arrays
+        """One iteration. A column within `tolerance` stands still, or it would divide rounding errors by each other."""
+        d, _, z, p, q = self.folded
+        moving = self.largest > tolerance
+        energy = self.squares + self.coarse.correct(self.z, self.q) if self.coarse else self.squares
+        keep = self._by_place(_ratio(energy, self.energy, moving & (self.energy > 0)))
+        self._each(lambda part, lines: _turn(z[lines], q[lines], p[lines], keep, self.coarse is not None))
         self.engine.product(self.p, self.q)
         sums = np.zeros((len(self.spans), d.shape[1]))
         self._each(lambda part, lines: _curvature(d[lines], p[lines], q[lines], sums[part]))
-        curvature = sums.reshape(-1, self.width).sum(axis=0)
-        # A column that has converged stands still, or it would go on to divide rounding errors by each other.
-        moving = (self.largest > tolerance) & (curvature > 0)
-        energy, self.largest = self._move(_ratio(self.energy, curvature, moving))
-        keep = self._folded(_ratio(energy, self.energy, moving))
-        self._each(lambda part, lines: _turn(z[lines], p[lines], keep))
-        self.energy, self.residual = energy, float(self.largest.max())
+        curvature = self._by_column(sums).sum(axis=0)
+        self.energy = energy
+        self._move(_ratio(energy, curvature, moving & (curvature > 0)))
 
-    def _move(self, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        d, x, z, p, q = self.arrays
-        along = self._folded(lengths)
+    def _move(self, lengths: np.ndarray) -> None:
+        d, x, z, p, q = self.folded
+        along = self._by_place(lengths)
         sums = np.zeros((len(self.spans), d.shape[1]))
         peaks = np.zeros(sums.shape, d.dtype)
         self._each(lambda part, s: _advance(d[s], x[s], z[s], p[s], q[s], along, sums[part], peaks[part]))
-        return sums.reshape(-1, self.width).sum(axis=0), peaks.reshape(-1, self.width).max(axis=0)
+        self.squares, self.largest = self._by_column(sums).sum(axis=0), self._by_column(peaks).max(axis=0)
 
-    def _folded(self, values: np.ndarray) -> np.ndarray:
-        folded = np.empty((self.fold, self.width), self.d.dtype)
-        folded[:] = values
-        return folded.ravel()
+    def _by_place(self, values: np.ndarray) -> np.ndarray:
+        """One value a column, repeated along a folded line."""
+        line = np.empty((self.fold, self.width), self.x.dtype)
+        line[:] = values
+        return line.ravel()
+
+    def _by_column(self, lines: np.ndarray) -> np.ndarray:
+        return lines.reshape(-1, self.width)
 
     def _each(self, function: Callable[[int, slice], None]) -> None:
         each(lambda part: function(part, self.spans[part]), range(len(self.spans)))
@@ -130,6 +82,13 @@ class _Search:
 
 def _ratio(top: np.ndarray, bottom: np.ndarray, where: np.ndarray) -> np.ndarray:
     return np.divide(top, bottom, out=np.zeros(len(top)), where=where)
+
+
+@kernel
+def _turn(z: np.ndarray, correction: np.ndarray, p: np.ndarray, keep: np.ndarray, corrected: bool) -> None:
+    for i in range(p.shape[0]):
+        for j in range(p.shape[1]):
+            p[i, j] = (z[i, j] + correction[i, j] if corrected else z[i, j]) + keep[j] * p[i, j]
 
 
 @kernel
@@ -159,10 +118,3 @@ def _advance(
         for j in range(p.shape[1]):
             sums[j] += d[i, j] * z[i, j] * z[i, j]
             peaks[j] = max(abs(z[i, j]), peaks[j])
-
-
-@kernel
-def _turn(z: np.ndarray, p: np.ndarray, keep: np.ndarray) -> None:
-    for i in range(p.shape[0]):
-        for j in range(p.shape[1]):
-            p[i, j] = z[i, j] + keep[j] * p[i, j]

@@ -9,7 +9,7 @@ import numpy as np
 from propagule.engine.protocol import Engine
 from propagule.errors import ConvergenceWarning
 from propagule.progress import stage
-from propagule.solvers.conjugate import exact_tolerance
+from propagule.solvers.linear import exact_tolerance
 
 # The small eigenproblem takes memory in the square of this.
 MOST_ITERATIONS = 6000

@@ -1,0 +1,81 @@
+"""Cut a graph into patches of nearby nodes. They put neighbours together in memory and give solvers a coarse view."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from propagule.engine.jit import kernel
+from propagule.engine.rows import Rows
+from propagule.engine.traversal import STRIDE
+
+if TYPE_CHECKING:
+    from propagule.engine.protocol import Engine
+
+# The coarse system is dense and is inverted for each solve.
+MOST_PATCHES = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    """`engine` is W[order][:, order], in which patch p is the nodes starts[p]:starts[p + 1].
+
+    `links[p, q]` is the weight between two patches. Nodes after the last patch, in small components, belong to none.
+    """
+
+    order: np.ndarray
+    engine: "Engine"
+    starts: np.ndarray
+    links: np.ndarray
+
+
+def grow(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Grow about 2√n patches breadth first from random nodes. Gives each node's patch, and the links among them.
+
+    A node that no patch reaches gets the number after the last patch.
+    """
+    count = min(int(2 * rows.count**0.5), MOST_PATCHES, rows.count)
+    queue = np.empty(rows.count, np.int64)
+    queue[:count] = np.sort(np.random.default_rng(0).choice(rows.count, count, replace=False))
+    patch = np.full(rows.count, count, np.int16)
+    patch[queue[:count]] = -1
+    links, votes = np.zeros((count, count)), np.zeros(count)
+    head, tail = 0, count
+    while head < tail:
+        head, tail = _grow(rows.indptr, rows.indices, rows.weights, patch, links, votes, queue, head, tail)
+    return patch, links + links.T
+
+
+@kernel
+def _grow(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    patch: np.ndarray,
+    links: np.ndarray,
+    votes: np.ndarray,
+    queue: np.ndarray,
+    head: int,
+    tail: int,
+) -> tuple[int, int]:
+    """Each node joins the patch to which it has most weight so far. A node in the queue has the patch -1."""
+    count, stop = len(votes), head + STRIDE
+    while head < tail and head < stop:
+        node, best, most = queue[head], head, -1.0
+        for entry in range(indptr[node], indptr[node + 1]):
+            other = patch[indices[entry]]
+            if other == count:
+                patch[indices[entry]], queue[tail] = -1, indices[entry]
+                tail += 1
+            elif other >= 0:
+                votes[other] += weights[entry] if len(weights) else 1.0
+                if votes[other] > most and head >= count:
+                    best, most = other, votes[other]
+        for entry in range(indptr[node], indptr[node + 1]):
+            other = patch[indices[entry]]
+            if other >= 0:
+                links[best, other] += votes[other]
+                votes[other] = 0
+        patch[node] = best
+        head += 1
+    return head, tail
