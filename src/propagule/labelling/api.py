@@ -1,19 +1,25 @@
 """The public function for labelling."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from propagule.errors import InputError
 from propagule.graph.graph import Graph, checked
+from propagule.labelling.auto import auto
 from propagule.labelling.given import given_labels
 from propagule.labelling.published import PUBLISHED, published
 from propagule.labelling.result import Labelling
+from propagule.labelling.shares import checked_shares
 from propagule.options import chosen_options
 
 # The options that each method takes.
-METHODS = {"auto": (), **PUBLISHED}
+METHODS = {
+    "auto": ("class_prior", "min_confidence"),
+    **{method: (*options, "min_confidence") for method, options in PUBLISHED.items()},
+}
 
 
 def classify(
@@ -21,21 +27,61 @@ def classify(
     labels: Any,
     method: str = "auto",
     *,
+    class_prior: Any = None,
+    min_confidence: float | None = None,
     n_neighbors: int | Sequence[int] | None = None,
     mu: float | Sequence[float] | None = None,
     sharpen: bool | None = None,
 ) -> Labelling:
-    """Label every node. `labels` maps ids to labels, or lists them in node order with None for the unknown."""
-    options = chosen_options(method, METHODS, n_neighbors=n_neighbors, mu=mu, sharpen=sharpen)
+    """Label every node from a few labelled ones, some of which may be wrong.
+
+    Parameters
+    ----------
+    labels
+        A mapping or a Series from id to label, or a sequence in node order with None or NaN for the unknown.
+    method
+        "auto" has nothing to tune. It alone calibrates its confidence, judges the labels and estimates its accuracy.
+        "laplacian", "sharpened", "ensemble" and "poisson" are as published.
+    class_prior
+        For "auto": each class's share of all nodes, as a mapping or in the order of the sorted classes.
+    min_confidence
+        Nodes with a lower confidence get no answer. Given labels always stay.
+    n_neighbors, mu, sharpen
+        The settings of the published methods.
+
+    Examples
+    --------
+    >>> graph = Graph.from_edges([("a", "b"), ("c", "d"), ("e", "f")])
+    >>> classify(graph, {"a": "x", "c": "y"}).labels.tolist()
+    ['x', 'x', 'y', 'y', None, None]
+    """
+    settings = {"n_neighbors": n_neighbors, "mu": mu, "sharpen": sharpen}
+    options = chosen_options(method, METHODS, class_prior=class_prior, **settings)
+    if min_confidence is not None and not (isinstance(min_confidence, Real) and 0 <= float(min_confidence) <= 1):
+        raise InputError(f"min_confidence must be a number from 0 to 1, not {min_confidence!r}.")
     given = given_labels(checked(graph).nodes, labels)
     if len(given.classes) < 2:
         raise InputError("Labelling needs labels of at least two classes. To find more nodes of one class, use rank.")
-    scores, probabilities = published(graph, given, "poisson" if method == "auto" else method, **options)
+    if method == "auto":
+        verdict = auto(graph, given, None if class_prior is None else checked_shares(class_prior, given.classes))
+        scores, probabilities, accuracy = verdict.scores, verdict.probabilities, verdict.accuracy
+    else:
+        (scores, probabilities), accuracy = published(graph, given, method, **options), None
+
+    names = given.classes.astype(object)
     codes = probabilities.argmax(axis=1)
+    favoured = codes[given.rows]
     codes[given.rows] = given.codes
     confidence = probabilities[np.arange(len(codes)), codes]
     is_given = np.zeros(len(codes), bool)
     is_given[given.rows] = True
-    answers = given.classes.astype(object)[codes]
-    answers[~(probabilities.any(axis=1) | is_given)] = None
-    return Labelling(graph.nodes, answers, given.classes, probabilities, confidence, scores, is_given, method)
+    answers = names[codes]
+    answers[~is_given & ((confidence == 0) | (confidence < (min_confidence or 0)))] = None
+    trust, likelier = {}, {}
+    if method == "auto":
+        ids, beaten = graph.nodes[given.rows], favoured != given.codes
+        trust = dict(zip(ids.tolist(), confidence[given.rows].tolist(), strict=True))
+        likelier = dict(zip(ids[beaten].tolist(), names[favoured[beaten]], strict=True))
+    return Labelling(
+        graph.nodes, answers, given.classes, probabilities, confidence, scores, is_given, method, trust, likelier, accuracy
+    )

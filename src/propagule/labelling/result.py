@@ -2,30 +2,37 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from propagule.labelling.accuracy import Estimate
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Labelling:
-    """Arrays are in the order of `nodes`, with one column for each of the `classes`."""
+    """The answers of `classify`. Arrays are in the order of `nodes`, with one column for each of the `classes`."""
 
     nodes: pd.Index
-    labels: np.ndarray
+    labels: np.ndarray  # Objects, with None where there is no answer. A given label is kept as it is.
     classes: np.ndarray
-    probabilities: np.ndarray
-    confidence: np.ndarray
-    scores: np.ndarray
-    given: np.ndarray
+    probabilities: np.ndarray  # Zeros for a node with no path to a label.
+    confidence: np.ndarray  # The probability of the given label, or else of the likeliest class.
+    scores: np.ndarray  # The method's raw values.
+    given: np.ndarray  # True for the nodes that came with a label.
     method: str
-    trust: Mapping[Hashable, float] = field(default_factory=dict)
+    trust: Mapping[Hashable, float] = field(default_factory=dict)  # The chance that each given label is right.
+    likelier: Mapping[Hashable, Any] = field(default_factory=dict)  # For a given label that another class beats.
+    accuracy: Estimate | None = None  # Of the likeliest classes, whatever `min_confidence` leaves out.
 
     def to_frame(self) -> pd.DataFrame:
-        """Every node, in input order."""
-        trust = np.full(len(self.nodes), np.nan)
+        """Every node in input order, with the columns node, label, confidence, given, trust and likelier."""
+        trust, likelier = np.full(len(self.nodes), np.nan), np.full(len(self.nodes), None)
         if self.trust:
             trust[self.given] = list(self.trust.values())
+            likelier[self.given] = [self.likelier.get(node) for node in self.trust]
         return pd.DataFrame(
             {
                 "node": self.nodes,
@@ -33,5 +40,24 @@ class Labelling:
                 "confidence": self.confidence,
                 "given": self.given,
                 "trust": trust,
+                "likelier": likelier,
             }
         )
+
+    def __repr__(self) -> str:
+        return f"Labelling({self._summary()})"
+
+    def _repr_html_(self) -> str:
+        table = self.to_frame().to_html(index=False, max_rows=10, na_rep="", float_format="{:.2f}".format)
+        return f"<p>Labelling: {escape(self._summary())}</p>{table}"
+
+    def _summary(self) -> str:
+        parts = [self.method, f"{len(self.nodes):,} nodes", f"{len(self.classes):,} classes"]
+        parts.append(f"{self.given.sum():,} given")
+        if self.likelier:
+            parts.append(f"{len(self.likelier):,} doubted")
+        if unanswered := pd.isna(self.labels).sum():
+            parts.append(f"{unanswered:,} unanswered")
+        if self.accuracy:
+            parts.append(f"accuracy about {self.accuracy}")
+        return ", ".join(parts)

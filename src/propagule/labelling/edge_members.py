@@ -1,0 +1,83 @@
+"""The members of the committee that read edges. Each gives float32 scores, one row a node and one column a class."""
+
+import numpy as np
+
+from propagule.engine.protocol import Engine
+from propagule.labelling.shown import Shown, softmax, standardised
+from propagule.solvers import settle, solve
+
+# α in (D/α − W)⁻¹, which spreads over about 1 / (1 − α) steps of a walk.
+WIDE, NEAR, ROUND = 0.995, 0.98, 0.9
+ROUNDS = 3
+BAL = 0.25
+TOL = 0.3
+RTOL = 0.05
+MU = 2.0
+BETA = 1.0
+# Scores under a hundred times this share of the largest are lost to rounding in float32.
+RESOLUTION = 1e-9
+
+
+def consensus(engine: Engine, shown: Shown) -> tuple[np.ndarray, np.ndarray]:
+    """The classes as clusters of the graph, and how much of the labels' flow reaches each node (1 on average).
+
+    It starts as Poisson learning, u = (D/α − W)⁻¹ (y − ȳ). Each round then turns u into soft labels q, and spreads
+    those of all nodes: u = (D/α − W)⁻¹ D (q − q̄). A wrong label is outvoted by its surroundings, and borders move to
+    where edges are few.
+    """
+    degrees = engine.degrees.astype(np.float32)
+    weights = shown.weights / (shown.marks @ np.maximum(shown.counts, 1e-6) ** BAL)
+    sources = np.zeros((engine.size, shown.marks.shape[1] + 1), np.float32)
+    sources[shown.rows, :-1] = shown.centred(weights) * weights[:, None]
+    sources[shown.rows, -1] = weights
+    flow = solve(engine, engine.degrees / WIDE, sources, _tolerance(engine, shown))
+    flow, reached = settle(engine, flow, RESOLUTION)
+    volume = degrees * reached
+    if not volume.any():
+        return flow[:, :-1], flow[:, -1]
+    reach = np.maximum(flow[:, -1], np.finfo(np.float32).tiny) * reached
+    scores = flow[:, :-1] / np.abs(flow).max()
+    for _ in range(ROUNDS):
+        shares = shown.imposed(softmax(BETA * standardised(scores)))
+        shares -= volume @ shares / volume.sum()
+        shares *= volume[:, None]
+        scores = solve(engine, engine.degrees / ROUND, shares, RTOL)
+    return scores, reach * (volume.sum() / (volume @ reach))
+
+
+def nearby(engine: Engine, shown: Shown) -> np.ndarray:
+    """The classes of the labels that a short walk meets first: (D/α + M − W)⁻¹ M (y − ȳ).
+
+    M ties each labelled node to its label, so this follows classes that are small or scattered over many clusters.
+    """
+    ties = MU * shown.weights * engine.degrees[shown.rows]
+    diagonal = engine.degrees / NEAR
+    diagonal[shown.rows] += ties
+    sources = np.zeros((engine.size, shown.marks.shape[1]), np.float32)
+    sources[shown.rows] = shown.centred(shown.weights) * ties[:, None]
+    return solve(engine, diagonal, sources, _tolerance(engine, shown))
+
+
+def blocks(engine: Engine, shown: Shown, start: np.ndarray) -> np.ndarray:
+    """The log-likelihood of each node's edges under a degree-corrected block model, fitted from the scores `start`.
+
+    It learns which classes link to which, where the other members take every edge to mean the same class.
+    """
+    degrees = engine.degrees.astype(np.float32)
+    # Weights count in units of the mean edge.
+    unit = np.float32(degrees.sum() / engine.entries)
+    anchor = standardised(start)
+    shares = softmax(2 * anchor)
+    anchor += np.log(shown.counts + 2)
+    for _ in range(ROUNDS):
+        links = engine.product(shown.imposed(shares)) / unit
+        volumes = degrees @ shares / unit + 1e-3
+        rates = (shares.T @ links + 0.5) / np.outer(volumes, volumes)
+        scores = links @ np.log(rates * volumes.sum()) - np.outer(degrees / unit, rates @ volumes)
+        shares = (shares + softmax(scores + anchor)) / 2
+    return np.arcsinh(scores - scores.max(axis=1, keepdims=True))
+
+
+def _tolerance(engine: Engine, shown: Shown) -> float:
+    """The labels of a class start as peaks and end spread over all nodes, lower by about this ratio."""
+    return min(0.01, TOL * float(shown.counts.mean()) / engine.size)

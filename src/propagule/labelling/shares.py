@@ -1,0 +1,48 @@
+"""The option `class_prior`: the share of all nodes that each class has."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from propagule.errors import InputError
+from propagule.graph.ids import as_index, few, locate
+from propagule.labelling.shown import softmax
+
+# Shares are matched to within this ratio, or for this many steps.
+TOLERANCE, MOST_STEPS = 1e-3, 100
+
+
+def checked_shares(class_prior: Any, classes: np.ndarray) -> np.ndarray:
+    """Shares that sum to 1, from a mapping keyed by class or a sequence in the order of the sorted classes."""
+    names = as_index(classes)
+    if isinstance(class_prior, Mapping | pd.Series):
+        keys, values = as_index(list(class_prior.keys())), [value for _, value in class_prior.items()]
+        places = locate(names, keys)
+        if (places < 0).any():
+            raise InputError(f"class_prior names {few(keys[places < 0])}, which no label has. Use {few(names)}.")
+        if (times := np.bincount(places, minlength=len(names)) != 1).any():
+            raise InputError(f"class_prior needs exactly one share for each class. Give one for {few(names[times])}.")
+        class_prior = [values[index] for index in np.argsort(places)]
+    shares = np.asarray(class_prior)
+    if shares.shape != names.shape or shares.dtype.kind not in "iuf" or not ((shares > 0) & (shares < np.inf)).all():
+        raise InputError(
+            f"class_prior must give a positive number for each of the {len(names)} classes ({few(names)}), "
+            "such as its share or its count."
+        )
+    shares = shares / shares.max()
+    return shares / shares.sum()
+
+
+def matching_offsets(logits: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """What to add to each column of `logits` so that the mean probabilities are `shares` (Sinkhorn's scaling)."""
+    probabilities = softmax(logits.astype(np.float64))
+    factors = np.ones(len(shares))
+    for _ in range(MOST_STEPS):
+        ratios = shares * len(logits) / (factors * (1 / (probabilities @ factors) @ probabilities))
+        factors *= ratios
+        factors /= factors.max()
+        if np.abs(ratios - 1).max() < TOLERANCE:
+            break
+    return np.log(np.maximum(factors, np.finfo(np.float64).tiny)).astype(logits.dtype)

@@ -1,0 +1,57 @@
+"""The labels as the members of the committee see them, and the steps from scores to soft labels that they share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """Node `rows[i]` has the class `marks[i].argmax()`, with a weight: 0 if it is held out, less than 1 if doubted."""
+
+    rows: np.ndarray
+    marks: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The weight of each class."""
+        return self.weights @ self.marks
+
+    def centred(self, weights: np.ndarray) -> np.ndarray:
+        """The marks less their mean, under these weights. Spreading them favours no class by its size alone."""
+        return self.marks - weights @ self.marks / weights.sum()
+
+    def imposed(self, shares: np.ndarray, places: np.ndarray | None = None) -> np.ndarray:
+        """Write the labels over the soft labels in `shares`, at the labelled rows or else at `places`."""
+        places = self.rows if places is None else places
+        firmness = np.minimum(self.weights, 1)[:, None]
+        shares[places] = firmness * self.marks + (1 - firmness) * shares[places]
+        return shares
+
+
+def row_sums(values: np.ndarray) -> np.ndarray:
+    """As a column. For short rows this is several times faster than `sum`."""
+    return np.einsum("ij->i", values)[:, None]
+
+
+def contrast(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row less its mean, and the root mean square of what is left, as a column."""
+    centred = scores - row_sums(scores) / scores.shape[1]
+    return centred, np.sqrt(np.einsum("ij,ij->i", centred, centred) / scores.shape[1])[:, None]
+
+
+def standardised(scores: np.ndarray) -> np.ndarray:
+    """Rows of mean 0 and variance 1, so that a node far from the labels speaks as loudly as a near one."""
+    centred, sizes = contrast(scores)
+    centred /= np.where(sizes > 0, sizes, 1)
+    return centred
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """exp(logits), scaled so that each row sums to 1."""
+    odds = logits - logits.max(axis=1, keepdims=True)
+    # The floor keeps out subnormal numbers, which slow every later product a hundredfold.
+    np.exp(np.maximum(odds, -40, out=odds), out=odds)
+    odds /= row_sums(odds)
+    return odds
