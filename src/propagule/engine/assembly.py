@@ -7,16 +7,28 @@ from propagule.engine.jit import kernel
 from propagule.engine.rows import Rows
 from propagule.engine.threads import each
 
+Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # Rows, columns and weights.
+
 
 def undirected(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, size: int) -> sparse.csr_array:
-    """Edges repeated in one direction add up, the two directions merge to the larger, and self-loops are dropped."""
+    """The symmetric matrix of these edges."""
+    entries = directed_entries(sources, targets, weights)
+    return merged(entries, (entries[1], entries[0], entries[2]), (size, size))
+
+
+def directed_entries(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> Entries:
+    """The edges as matrix entries, in which self-loops weigh nothing."""
     # Counts of repeats are exact in float32, at half the memory.
     weights = np.ones(len(sources), np.float32) if weights is None else weights
     if (loops := sources == targets).any():
         weights = np.where(loops, 0, weights)
-    ends = sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False)
-    forward, backward = each(lambda pair: sparse.csr_array((weights, pair), shape=(size, size)), [ends, ends[::-1]])
-    return forward.maximum(backward)
+    return sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False), weights
+
+
+def merged(forward: Entries, backward: Entries, shape: tuple[int, int]) -> sparse.csr_array:
+    """Entries repeated in one direction add up, the two directions merge to the larger, and zeros are dropped."""
+    one, other = each(lambda part: sparse.csr_array((part[2], part[:2]), shape=shape), [forward, backward])
+    return one.maximum(other)
 
 
 def is_undirected(rows: Rows) -> bool:

@@ -30,6 +30,10 @@ class Rows:
         weights = np.empty(0) if (matrix.data == 1).all() else np.ascontiguousarray(matrix.data, np.float64)
         return cls(matrix.indptr.astype(np.int64), np.ascontiguousarray(matrix.indices, np.int32), weights)
 
+    def __sizeof__(self) -> int:
+        """Dask goes by this to move work to a block, and not the block to the work."""
+        return self.indptr.nbytes + self.indices.nbytes + self.weights.nbytes
+
     @property
     def count(self) -> int:
         return len(self.indptr) - 1
@@ -73,15 +77,10 @@ class Rows:
         """W[order][:, order] of a square W."""
         moved = self.matrix()[order]
         weights = moved.data if len(self.weights) else self.weights
-        return Rows(moved.indptr.astype(np.int64), places_of(order, self.count)[moved.indices], weights)
+        places = np.empty(self.count, np.int32)
+        places[order] = np.arange(self.count)
+        return Rows(moved.indptr.astype(np.int64), places[moved.indices], weights)
 
     def select(self, rows: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
         """W[rows][:, columns] of a W that is `width` wide."""
         return self.matrix(width)[rows][:, columns].astype(np.float64, copy=False)
-
-
-def places_of(rows: np.ndarray, size: int) -> np.ndarray:
-    """Each node's position in `rows`, or -1."""
-    places = np.full(size, -1, np.int32)
-    places[rows] = np.arange(len(rows))
-    return places

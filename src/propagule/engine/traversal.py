@@ -9,10 +9,10 @@ from propagule.engine.rows import Rows
 STRIDE = 200_000
 
 
-def join(rows: Rows, parents: np.ndarray, offset: int = 0) -> None:
-    """Merge into the forest `parents` the two ends of each edge. The rows are the nodes from `offset` on."""
+def join(rows: Rows, parents: np.ndarray, offset: int = 0, step: int = 1) -> None:
+    """Merge into the forest `parents` the two ends of each edge. Row r is the node offset + r · step."""
     for first, last in rows.pieces:
-        _join(rows.indptr, rows.indices, parents, offset, first, last)
+        _join(rows.indptr, rows.indices, parents, offset, step, first, last)
 
 
 def number_trees(parents: np.ndarray) -> np.ndarray:
@@ -23,10 +23,12 @@ def number_trees(parents: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _join(indptr: np.ndarray, indices: np.ndarray, parents: np.ndarray, offset: int, first: int, last: int) -> None:
+def _join(
+    indptr: np.ndarray, indices: np.ndarray, parents: np.ndarray, offset: int, step: int, first: int, last: int
+) -> None:
     for row in range(first, last):
         for entry in range(indptr[row], indptr[row + 1]):
-            one, other = row + offset, indices[entry]
+            one, other = offset + row * step, indices[entry]
             if other > one:
                 continue  # The edge comes again from its other end.
             # Rem's algorithm: climb from both ends, hanging the higher path on the lower.

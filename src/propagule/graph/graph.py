@@ -47,8 +47,12 @@ class Graph:
         """From a data frame, pairs or triples, or a NetworkX graph.
 
         The keywords `source`, `target` and `weight` name columns, `min_weight` drops fainter edges, and `bipartite`
-        gives each of the two columns ids of its own.
+        gives each of the two columns ids of its own. The edges of a Dask data frame stay on its cluster.
         """
+        if type(edges).__module__.startswith("dask"):
+            from propagule.graph.cluster import load_edges
+
+            return cls.assemble(*load_edges(edges, **columns))
         parsed = edges if isinstance(edges, EdgeList) else parse_edges(edges, **columns)
         engine, unit = from_ends(parsed.sources, parsed.targets, parsed.weights, len(parsed.nodes))
         return cls.assemble(parsed.nodes, engine, unit, sides=parsed.sides)

@@ -10,8 +10,6 @@ from propagule.engine.threads import each, spans
 
 # One product of this many queries and points stays in a core's cache.
 TILE_QUERIES, TILE_POINTS = 256, 512
-# Products of fewer multiplications than this cost next to nothing in float64.
-CHEAP = 2_000_000
 
 
 class Neighbours(NamedTuple):
@@ -36,8 +34,6 @@ def offer(best: Neighbours, queries: np.ndarray, asking: np.ndarray, points: np.
     for tile in spans(len(points), TILE_POINTS):
         centre = points[tile].mean(axis=0)
         local = points[tile] - centre
-        if len(queries) * local.size < CHEAP or local.shape[1] <= 8:
-            local = local.astype(np.float64)
         norms, doubled = np.einsum("ij,ij->i", local, local), np.ascontiguousarray(-2 * local.T)
         for part in spans(len(asking), TILE_QUERIES):
             moved = queries.take(asking[part], axis=0).astype(local.dtype, copy=False)

@@ -71,14 +71,28 @@ class Search:
     def query(self, queries: Any) -> Neighbours:
         """The nearest points to each row of `queries`."""
         own = queries is self.points
-        order = self.cells.members if own and self.cells else np.arange(queries.shape[0])
         with serial_blas():
             if self.cells is None:
-                candidates = exhaustive(queries, self.points, self.candidates).rows
-            else:
-                searched = self.cells.points if own else self.sketch(queries) if self.sketch else queries
-                candidates = self.cells.search(searched, order, self.candidates, self.probes)
+                return self._exactly(queries).first(self.count)
+            searched = self.cells.points if own else self.sketch(queries) if self.sketch else queries
+            order = self.cells.members if own else np.arange(queries.shape[0])
+            candidates = self.cells.search(searched, order, self.candidates, self.probes)
             return measure(queries, self.points, candidates, order).first(self.count)
+
+    def _exactly(self, queries: Any) -> Neighbours:
+        order = np.arange(queries.shape[0])
+        with stage("Finding neighbours"):
+            found = measure(queries, self.points, exhaustive(queries, self.points, self.candidates).rows, order)
+        if not sparse.issparse(queries):
+            # In a tight cluster far from the centre, float32 products cannot tell near from nearer.
+            offsets = queries - self.points.mean(axis=0)
+            reach = found.distances[:, -1]
+            if len(tight := np.flatnonzero((reach > 0) & (reach < 1e-3 * np.einsum("ij,ij->i", offsets, offsets)))):
+                again = exhaustive(queries[tight], self.points.astype(np.float64), self.candidates).rows
+                found.rows[tight], found.distances[tight] = measure(
+                    queries[tight], self.points, again, order[: len(tight)]
+                )
+        return found
 
     def among_points(self) -> Neighbours:
         """Each point's `count` − 1 nearest others."""

@@ -1,0 +1,128 @@
+"""The engine for a graph whose rows stay on the workers of a Dask cluster."""
+
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from functools import cached_property
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+from distributed import Client, Future
+from scipy import sparse
+
+from propagule.engine import traversal
+from propagule.engine.infection import TIE
+from propagule.engine.rows import Rows
+from propagule.engine.threads import use_threads
+from propagule.progress import stage
+
+# A value that is sent to the workers has no recipe, so it is sent again if the workers that held it have died.
+ATTEMPTS = 4
+# A round of the epidemic adds up to this share to the nodes infected so far, so the rounds grow as log n.
+GROWTH = 0.05
+
+
+class ClusterEngine:
+    """An `Engine` over B blocks of rows. Block b holds the nodes b, b + B, b + 2B…, which spreads the hubs evenly.
+
+    Dask knows how each block was made, and makes it again if its worker is lost.
+    """
+
+    patches = None
+
+    def __init__(self, client: Client, blocks: list[Future], size: int) -> None:
+        self.client, self.blocks, self.size = client, blocks, size
+        summaries = self._on_blocks(_summary, None)
+        self.degrees = self._interleaved([sums for sums, _ in summaries], np.empty(size))
+        self.entries = sum(entries for _, entries in summaries)
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        forest = self.client.submit(np.arange, self.size, dtype=np.int32)
+        for number, block in enumerate(self.blocks):
+            forest = self.client.submit(_joined, block, forest, number, len(self.blocks))
+        return traversal.number_trees(forest.result())
+
+    def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        parts = self._on_blocks(_product, np.ascontiguousarray(block))
+        return self._interleaved(parts, np.empty(block.shape, parts[0].dtype) if out is None else out)
+
+    def extend(self, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One product for each hop."""
+        filled = np.where(known[:, None], values.reshape(self.size, -1), 0)
+        hops, layer = np.where(known, 0, -1), known
+        waiting = np.isin(self.components, self.components[known]) & ~known
+        while waiting.any():
+            sums = self.product(np.column_stack([np.ones(self.size), filled]) * layer[:, None])
+            layer = waiting & (sums[:, 0] > 0)
+            filled[layer], hops[layer] = sums[layer, 1:] / sums[layer, :1], hops.max() + 1
+            waiting &= ~layer
+        return filled.reshape(values.shape), hops
+
+    def epidemic(self, seeds: np.ndarray) -> np.ndarray:
+        """A batched form: each product infects several steps' worth of nodes, in the order of their shares."""
+        steps = np.full(self.size, -1)
+        steps[seeds] = 0
+        with stage("Spreading the epidemic", self.size) as advance:
+            while True:
+                pressure = self.product((steps >= 0).astype(np.float64))
+                if not len(exposed := np.flatnonzero((steps < 0) & (pressure > 0))):
+                    return steps
+                shares = pressure[exposed] / self.degrees[exposed]
+                count = min(1 + int(GROWTH * np.count_nonzero(steps > 0)), len(exposed))
+                taken = np.flatnonzero(shares >= np.partition(shares, -count)[-count] * (1 - TIE))
+                taken = taken[np.argsort(-shares[taken])]
+                drops = shares[taken[1:]] < shares[taken[:-1]] * (1 - TIE)
+                steps[exposed[taken]] = steps.max() + np.cumsum(np.r_[1, drops])
+                advance(len(taken))
+
+    def subgraph(self, rows: np.ndarray) -> sparse.csr_array:
+        count = len(self.blocks)
+        stacked = sparse.vstack(self._on_blocks(_selected, rows, count, self.size), format="csr")
+        return stacked[np.argsort(np.argsort(rows % count, kind="stable"))]
+
+    def _on_blocks(self, function: Callable[..., Any], value: np.ndarray | None, *rest: Any) -> list[Any]:
+        """function(block, its number, value, *rest) for each block, where the block is. Each worker gets one copy."""
+        for attempts_left in reversed(range(ATTEMPTS)):
+            try:
+                sent = None if value is None else self._broadcast(value)
+                tasks = self.client.map(
+                    _call, self.blocks, range(len(self.blocks)), function=function, value=sent, rest=rest, pure=False
+                )
+                return list(self.client.gather(tasks, direct=True))
+            except (CancelledError, OSError, KeyError):  # Dask raises the last for a worker lost in mid-broadcast.
+                if not attempts_left:
+                    raise
+        raise AssertionError("unreachable")
+
+    def _broadcast(self, value: np.ndarray) -> Future:
+        key = f"propagule-{uuid4().hex}"
+        return self.client.scatter({key: value}, direct=True, broadcast=True)[key]
+
+    def _interleaved(self, parts: list[np.ndarray], out: np.ndarray) -> np.ndarray:
+        for number, part in enumerate(parts):
+            out[number :: len(parts)] = part
+        return out
+
+
+def _call(block: Rows, number: int, function: Callable[..., Any], value: np.ndarray | None, rest: tuple[Any]) -> Any:
+    with use_threads(1):  # Dask supplies the threads.
+        return function(block, number, value, *rest)
+
+
+def _summary(block: Rows, number: int, value: None) -> tuple[np.ndarray, int]:
+    return block.sums(), len(block.indices)
+
+
+def _product(block: Rows, number: int, columns: np.ndarray) -> np.ndarray:
+    return block.product(columns)
+
+
+def _selected(block: Rows, number: int, rows: np.ndarray, count: int, size: int) -> sparse.csr_array:
+    return block.select(rows[rows % count == number] // count, rows, size)
+
+
+def _joined(block: Rows, forest: np.ndarray, number: int, count: int) -> np.ndarray:
+    forest = forest.copy()
+    traversal.join(block, forest, number, count)
+    return forest

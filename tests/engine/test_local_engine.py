@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+import twins
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components, dijkstra
+
+from propagule.engine import patches, traversal
+from propagule.engine.assembly import is_undirected
+from propagule.engine.local import LocalEngine
+from propagule.engine.rows import Rows
+
+graphs = st.builds(twins.random_adjacency, st.integers(0, 999), st.integers(4, 60), st.floats(0.5, 6), st.booleans())
+
+
+def engine_of(w):
+    return LocalEngine(sparse.csr_array(w))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("weighted", [True, False])
+def test_product_at_every_width(dtype, weighted):
+    w = twins.random_adjacency(0, weighted=weighted)
+    for width in range(1, 36):
+        block = np.random.default_rng(width).normal(size=(width, 40)).astype(dtype).T
+        product = engine_of(w).product(block)
+        assert product.dtype == dtype
+        np.testing.assert_allclose(product, w @ block, atol=200 * np.finfo(dtype).eps)
+
+
+@given(graphs)
+def test_degrees_components_and_subgraphs(w):
+    engine, rows = engine_of(w), [3, 0, 2]
+    np.testing.assert_allclose(engine.degrees, w.sum(axis=1))
+    np.testing.assert_array_equal(engine.components, connected_components(w)[1])
+    np.testing.assert_array_equal(engine.subgraph(np.array(rows)).toarray(), w[rows][:, rows])
+
+
+@given(graphs)
+def test_extend_averages_over_the_layer_before(w):
+    known, values = np.arange(len(w)) < 2, np.random.default_rng(0).random((len(w), 3))
+    filled, hops = engine_of(w).extend(values, known)
+    distances = dijkstra(sparse.csr_array(w), indices=[0, 1], unweighted=True, min_only=True)
+    np.testing.assert_array_equal(hops, np.where(np.isinf(distances), -1, distances))
+    expected = values * known[:, None]
+    for node in np.argsort(hops):
+        if hops[node] > 0:
+            expected[node] = np.average(expected, axis=0, weights=w[node] * (hops == hops[node] - 1))
+    np.testing.assert_allclose(filled, expected)
+
+
+def test_long_traversals_resume_where_they_paused():
+    size = traversal.STRIDE + 500
+    engine = LocalEngine(twins.chain(size))
+    np.testing.assert_array_equal(engine.extend(np.ones(size), np.arange(size) == 0)[1], np.arange(size))
+    assert engine.patches.starts[-1] == size
+
+
+@given(graphs)
+def test_links_are_the_weights_between_patches(w):
+    patch, links = patches.grow(engine_of(w).rows)
+    members = patch[:, None] == np.arange(len(links))
+    np.testing.assert_allclose(links, members.T @ w @ members)
+
+
+@given(graphs, st.integers(0, 3), st.integers(0, 3), st.sampled_from([1e-15, 1]))
+def test_any_lopsided_entry_or_loop_is_noticed(w, row, column, change):
+    assert is_undirected(Rows.of(sparse.csr_array(w)))
+    w[row, column] += change
+    assert not is_undirected(Rows.of(sparse.csr_array(w)))

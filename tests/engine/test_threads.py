@@ -1,0 +1,67 @@
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+import propagule as pg
+from propagule.engine.threads import each
+
+
+def job(_=None):
+    points = np.random.default_rng(0).normal(size=(5000, 12))
+    with pg.use_threads(2):
+        return pg.classify(pg.Graph.from_features(points), {0: "a", 1: "b"}, "laplacian", n_neighbors=30).scores
+
+
+def test_each_keeps_order_nests_and_passes_errors_on():
+    with pg.use_threads(4):
+        assert each(lambda i: each(lambda j: i * j, range(3)), range(2)) == [[0, 0, 0], [0, 1, 2]]
+        with pytest.raises(ZeroDivisionError):
+            each(lambda i: 1 / (i - 49), range(50))
+
+
+def test_two_threads_at_once_agree_and_leave_blas_as_it_was():
+    expected, before = job(), threadpool_info()
+    with ThreadPoolExecutor(2) as pool:
+        for scores in pool.map(job, range(4)):
+            np.testing.assert_array_equal(scores, expected)
+    assert threadpool_info() == before
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork on this system")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_worker_after_the_parent_has_used_its_threads():
+    expected = job()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply_async(eval, [FORKED]).get(60), expected)
+
+
+# Test modules cannot be imported by name, so the child finds the job in the memory that it inherited.
+FORKED = f"__import__('sys').modules[{__name__!r}].job()"
+
+
+def test_a_graph_travels_to_joblib_workers_as_read_only_memory():
+    graph = pg.planted_graph((200, 2000))[0]
+    run = joblib.Parallel(2, max_nbytes=100)
+    for ranking in run(joblib.delayed(pg.rank)(graph, range(9), "pagerank") for _ in range(2)):
+        np.testing.assert_array_equal(ranking.scores, pg.rank(graph, range(9), "pagerank").scores)
+
+
+def test_an_install_with_nowhere_to_cache(tmp_path):
+    package = shutil.copytree(Path(pg.__file__).parent, tmp_path / "propagule", ignore=shutil.ignore_patterns("__py*"))
+    # A file in the way stops even root from making a folder.
+    for folder in [package, *filter(Path.is_dir, package.iterdir())]:
+        (folder / "__pycache__").touch()
+    (blocked := tmp_path / "home").touch()
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    code = "import propagule as pg; print(pg.__file__, pg.Graph([[0, 1], [1, 0]]))"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=os.environ | homes, capture_output=True)
+    assert done.stdout.decode().strip() == f"{package / '__init__.py'} Graph(2 nodes, 1 edges)", done.stderr

@@ -1,0 +1,124 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import spearmanr
+
+import propagule as pg
+from propagule.engine.cluster import ClusterEngine
+from propagule.graph.planted import planted_adjacency
+
+
+@pytest.fixture(scope="module")
+def planted():
+    adjacency, classes = planted_adjacency((100, 300, 400), 8, 2)
+    entries = adjacency.tocoo()
+    weights = np.random.default_rng(0).uniform(1, 3, entries.nnz)
+    return pd.DataFrame({"source": entries.row, "target": entries.col, "weight": weights}), classes
+
+
+def both(edges, parts=5, **options):
+    return pg.Graph.from_edges(edges, **options), pg.Graph.from_edges(dd.from_pandas(edges, parts), **options)
+
+
+def dense(graph):
+    return graph.unit * graph.edges.subgraph(np.arange(len(graph))).toarray()
+
+
+@pytest.mark.parametrize("name", [lambda number: number * 10**11, lambda number: f"{number:03}"])
+@pytest.mark.parametrize("options", [{}, {"weight": False}, {"min_weight": 4}])
+def test_loops_repeats_and_directions_across_parts_merge_as_they_do_locally(client, name, options):
+    ends = np.random.default_rng(0).integers(0, 30, (400, 3))
+    edges = pd.DataFrame([(name(a), name(b), weight // 4) for a, b, weight in ends], columns=["from", "to", "weight"])
+    local, remote = both(edges, **options)
+    assert remote.nodes.tolist() == local.nodes.tolist()
+    np.testing.assert_allclose(dense(remote), dense(local))
+    assert remote.edges.entries == local.edges.entries
+
+
+def test_empty_parts_and_missing_ends(client):
+    edges = pd.DataFrame({"source": ["x", "x", "a", None, "b", "c"], "target": ["y", "y", "b", "z", "c", "a"]})
+    frame = dd.from_pandas(edges, 3)
+    with pytest.warns(pg.PropaguleWarning, match="Dropped 1 of 4"):
+        graph = pg.Graph.from_edges(frame[frame.target != "y"])
+    assert graph.nodes.tolist() == ["a", "b", "z", "c"]
+    assert graph.edges.degrees.tolist() == [2, 2, 0, 2]
+
+
+def test_a_bad_weight_is_named(client):
+    edges = pd.DataFrame({"source": [1, 2, 3, 4], "target": [2, 3, 4, 5], "weight": [1, 1, 1, -2]})
+    with pytest.raises(pg.InputError, match=r"part 2 .* row 2 .* -2"):
+        pg.Graph.from_edges(dd.from_pandas(edges, 2))
+
+
+def test_the_methods_agree_with_the_local_engine(client, planted):
+    edges, classes = planted
+    local, remote = both(edges)
+    seeds = [*range(20), *range(600, 620)]
+    labels = {node: classes[node] for node in range(0, 800, 20)}
+    for method in "pagerank", "diffusion":
+        np.testing.assert_allclose(*(pg.rank(graph, seeds, method).scores for graph in (local, remote)), atol=1e-8)
+    for method in "sharpened", "poisson":
+        np.testing.assert_allclose(*(pg.classify(graph, labels, method).scores for graph in (local, remote)), atol=1e-6)
+    assert spearmanr(pg.rank(local, seeds).scores, pg.rank(remote, seeds).scores).statistic > 0.99
+    assert (pg.classify(local, labels).labels == pg.classify(remote, labels).labels).mean() >= 0.99
+    batched = pg.rank(remote, seeds[:20], "epidemic").scores
+    assert spearmanr(pg.rank(local, seeds[:20], "epidemic").scores, batched).statistic > 0.9
+
+
+@pytest.mark.parametrize("moment", ["before sending", "after sending"])
+def test_a_worker_killed_in_mid_run_changes_nothing(client, planted, monkeypatch, moment):
+    graph = pg.Graph.from_edges(dd.from_pandas(planted[0], 4))
+    expected = pg.rank(graph, range(20), "pagerank").scores
+    holder = next(iter(client.who_has(graph.edges.blocks).values()))[0]
+    victim = client.run(os.getpid)[holder]
+    send, calls = ClusterEngine._broadcast, []
+
+    def send_and_kill(engine, value):
+        calls.append(value.shape)
+        if len(calls) == 4 and moment == "before sending":
+            os.kill(victim, signal.SIGKILL)
+        sent = send(engine, value)
+        if len(calls) == 4 and moment == "after sending":
+            os.kill(victim, signal.SIGKILL)
+        return sent
+
+    monkeypatch.setattr(ClusterEngine, "_broadcast", send_and_kill)
+    np.testing.assert_array_equal(pg.rank(graph, range(20), "pagerank").scores, expected)
+    assert victim not in client.run(os.getpid).values()
+
+
+def run_rank(folder, address):
+    (folder / "seeds.txt").write_text("0\n1\n2\n")
+    options = ["--graph", "edges", "--seeds", "seeds.txt", "--method", "pagerank", "-o", "out.csv"]
+    command = [sys.executable, "-m", "propagule", "rank", *options, "--scheduler", address]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
+
+
+def test_the_command_line_ranks_a_folder_of_parts(client, planted, tmp_path):
+    dd.from_pandas(planted[0], 3).to_parquet(tmp_path / "edges", write_index=False)
+    done = run_rank(tmp_path, client.scheduler.address)
+    assert done.returncode == 0, done.stderr
+    expected = pg.rank(pg.Graph.from_edges(planted[0]), [0, 1, 2], "pagerank").to_frame()
+    assert pd.read_csv(tmp_path / "out.csv").node.tolist()[:50] == expected.node.tolist()[:50]
+
+
+def test_an_unreachable_scheduler_gets_one_message(tmp_path):
+    (tmp_path / "edges").mkdir()
+    with socket.socket() as silent:  # Bound and not listening, so that nothing else can be at this address.
+        silent.bind(("127.0.0.1", 0))
+        done = run_rank(tmp_path, f"tcp://127.0.0.1:{silent.getsockname()[1]}")
+    assert done.returncode == 2
+    assert "No Dask scheduler answers" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_dask_frame_without_a_cluster_is_refused(planted):
+    with pytest.raises(pg.InputError, match="needs a cluster"):
+        pg.Graph.from_edges(dd.from_pandas(planted[0], 2))
