@@ -25,9 +25,9 @@ def calls(monkeypatch):
     told = []
     for name in ("rank", "classify"):
 
-        def spy(graph, given, _run=getattr(pg, name), **options):
+        def spy(graph, given, _name=name, **options):
             told.append(given if isinstance(given, dict) else list(given))
-            return _run(graph, given, **options)
+            return getattr(pg, _name)(graph, given, **options)
 
         monkeypatch.setattr(jobs, name, spy)
     return told
@@ -132,7 +132,7 @@ def test_only_the_seeds_side_competes():
 def test_no_answer_is_a_wrong_answer():
     graph = pg.Graph.from_edges([("a", "b"), ("c", "d"), ("e", "f")])
     labels = dict(zip("abcde", "xxyyx", strict=True))
-    assert pg.evaluate(graph, labels=labels, methods="poisson", draws=["a c".split()]).runs["accuracy"][0] == 2 / 3
+    assert pg.evaluate(graph, labels=labels, methods="poisson", draws=[["a", "c"]]).runs["accuracy"][0] == 2 / 3
 
 
 def test_inner_runs_say_nothing(graph, caplog, recwarn):

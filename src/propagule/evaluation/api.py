@@ -143,10 +143,13 @@ def _selections(job: Job, known: Any, draws: Any, seed: int) -> tuple[dict[float
     amounts = _values(
         "known", known, "whole numbers, or shares below 1", lambda value: value > 0 and (value < 1 or value % 1 == 0)
     )
-    words = " or ".join(f"{amount:.0%}" if amount < 1 else f"up to {amount:g}" for amount in amounts)
+    words = " or ".join(f"{amount:.0%}" if amount < 1 else f"{amount:g}" for amount in amounts)
     whole = {"labelling": "each class", "ranking": "the class", "seeds": "the seeds"}[job.task]
+    short = " Where there were too few, it showed all but one." * any(
+        1 < len(rows) <= max(amounts) for rows in job.groups
+    )
     selections = {amount: [job.select(amount, number, seed) for number in range(draws)] for amount in amounts}
-    return selections, f"Each draw showed {words} of {whole} and hid the rest."
+    return selections, f"Each draw showed {words} of {whole} and hid the rest.{short}"
 
 
 def _draws(

@@ -18,7 +18,7 @@ from propagule.ranking.api import rank
 
 @dataclass(frozen=True)
 class LabellingJob:
-    """Label the hidden nodes. `codes` holds each node's column in `classes`, or -1; `groups` holds each class's rows."""
+    """Label the hidden nodes. `codes` holds each node's place in `classes`, or -1, and `groups` each class's rows."""
 
     graph: Graph
     codes: np.ndarray

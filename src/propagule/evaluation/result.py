@@ -60,12 +60,13 @@ class Evaluation:
         """
         groups = self.runs.groupby(GROUP, sort=False)
         values = groups[self.measures]
-        frame = values.mean().join(values.std().add_suffix("_std")).assign(draws=groups.size(), p_value=np.nan)
+        frame = values.mean().join(values.std().add_suffix("_std")).assign(draws=groups.size())
+        tests = {}
         for setting, table in self._paired(self.measures[0]):
             best = table.mean().idxmax()
             for method in table.columns.drop(best):
-                frame.loc[(method, *setting), "p_value"] = wilcoxon(table[best] - table[method])
-        return frame.reset_index()
+                tests[method, *setting] = wilcoxon(table[best] - table[method])
+        return frame.assign(p_value=[tests.get(key, np.nan) for key in frame.index]).reset_index()
 
     def compare(self, measure: str | None = None) -> pd.DataFrame:
         """For each setting and pair of methods, the mean of `method` minus `other`, and its Wilcoxon p-value."""
