@@ -1,0 +1,134 @@
+"""The page about a labelling: a map, the classes, the doubtful labels and the least certain rows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_rgba_array
+
+from propagule.graph.graph import Graph
+from propagule.graph.ids import locate
+from propagule.labelling.result import Labelling
+from propagule.report.embedding import describe, lay_out
+from propagule.report.figures import ALERT, INK, Picture, canvas, colours, embed, fit, place
+from propagule.report.page import Directory, lowest, render, text, trust_by_row
+
+# More points than this add ink and time, but no information.
+MAP_ROWS = 3000
+LISTED_CLASSES = 120
+# With more classes than this their names would hide the map, so it shows their numbers in the list.
+NAMED_CLASSES = 20
+UNANSWERED = "#c3c9d1"
+
+
+def write_labelling(
+    graph: Graph, labelling: Labelling, *, names: Any = None, rows: pd.DataFrame | None = None, title: str | None = None
+) -> str:
+    """A page about the result of `classify` on `graph`.
+
+    `names` holds display names and `rows` the rows' own columns, both in node order. `title` names the data.
+    """
+    directory = Directory.of(graph, labelling.nodes, names, rows)
+    codes = pd.Index(labelling.classes, dtype=object, tupleize_cols=False).get_indexer(labelling.labels)
+    trust = trust_by_row(graph.nodes, labelling.trust)
+    classes = _classes(labelling, codes)
+    inferred = np.flatnonzero(~labelling.given & (codes >= 0))
+    doubtful = lowest(trust, locate(graph.nodes, list(labelling.likelier)))
+    unsure = lowest(labelling.confidence, inferred)
+    rivals = labelling.probabilities[unsure]
+    rivals[np.arange(len(unsure)), codes[unsure]] = -1
+    lines = classes.sort_index().to_dict("records")
+    by_label = {line["label"]: line for line in lines}
+    return render(
+        "labelling.html",
+        title=title,
+        method=labelling.method,
+        accuracy=labelling.accuracy,
+        size=len(codes),
+        given=int(labelling.given.sum()),
+        inferred=len(inferred),
+        judged=bool(labelling.trust),
+        doubted=len(labelling.likelier),
+        columns=directory.columns,
+        class_count=len(classes),
+        classes=classes.head(LISTED_CLASSES).to_dict("records"),
+        numbered=len(classes) > NAMED_CLASSES,
+        mapped=min(MAP_ROWS, len(codes)),
+        unanswered=UNANSWERED,
+        picture=_map(graph, labelling, codes, classes, doubtful),
+        doubtful=directory.entries(
+            doubtful,
+            label=[lines[code] for code in codes[doubtful]],
+            likelier=[by_label[labelling.likelier[node]] for node in graph.nodes[doubtful]],
+            trust=trust[doubtful],
+        ),
+        unsure=directory.entries(
+            unsure,
+            label=[lines[code] for code in codes[unsure]],
+            rival=[lines[code] for code in rivals.argmax(axis=1)],
+            confidence=labelling.confidence[unsure],
+        ),
+    )
+
+
+def _classes(labelling: Labelling, codes: np.ndarray) -> pd.DataFrame:
+    """One line a class, largest first, indexed by its column in the probabilities."""
+    width, answered = len(labelling.classes), codes >= 0
+    inferred = answered & ~labelling.given
+    classes = pd.DataFrame(
+        {
+            "label": pd.Series(list(labelling.classes), dtype=object),
+            "size": np.bincount(codes[answered], minlength=width),
+            "given": np.bincount(codes[labelling.given], minlength=width),
+        }
+    ).sort_values("size", ascending=False, kind="stable")
+    confidence = pd.Series(labelling.confidence[inferred]).groupby(codes[inferred]).mean()
+    return classes.assign(number=np.arange(1, width + 1), colour=colours(width), confidence=confidence)
+
+
+def _map(graph: Graph, labelling: Labelling, codes: np.ndarray, classes: pd.DataFrame, doubtful: np.ndarray) -> Picture:
+    generator = np.random.default_rng(0)
+    # Sampling by the square root of a class's size keeps the small classes in view.
+    keys = generator.random(len(codes)) * np.sqrt(np.bincount(codes + 1))[codes + 1]
+    keys[doubtful] = -1
+    rows = lowest(keys, np.arange(len(codes)), MAP_ROWS)
+    codes, given = codes[rows], labelling.given[rows]
+    beliefs = np.sqrt(np.nan_to_num(labelling.probabilities[rows]).clip(0))
+    # A given label says nothing of where its row lies, so a wrong one must not drag the row to that class.
+    data = describe(graph, rows, generator)
+    area = float(np.clip(30_000 / len(rows), 11, 70))
+    spots = fit(lay_out(np.hstack([data, _borrow(beliefs, data, given)]), generator), gap=1.45 * area**0.5)
+
+    paints = to_rgba_array([*classes["colour"].sort_index(), UNANSWERED])[codes]
+    paints[:, 3] = np.where(codes < 0, 0.7, 0.15 + 0.8 * np.nan_to_num(labelling.confidence[rows]).clip(0, 1))
+    ringed = np.isin(rows, doubtful)
+    figure, axes = canvas()
+    x, y = spots.T
+    axes.scatter(x[~given], y[~given], s=area, color=paints[~given], linewidths=0)
+    axes.scatter(x[given], y[given], s=area * 1.2, color=paints[given, :3], edgecolors=INK, linewidths=0.6)
+    axes.scatter(x[ringed], y[ringed], s=area * 2 + 70, facecolors="none", edgecolors=ALERT, linewidths=1.3)
+
+    listed = classes.head(LISTED_CLASSES)
+    listed = listed[listed.index.isin(codes)]
+    tags = [
+        {"text": text(label, 28) if len(classes) <= NAMED_CLASSES else str(number), "title": label, "colour": colour}
+        for label, number, colour in zip(listed["label"], listed["number"], listed["colour"], strict=True)
+    ]
+    centres = np.array([_densest(spots[codes == code]) for code in listed.index])
+    # A tag would sooner cover several plain given labels than one doubtful one.
+    avoid = spots.repeat(given + 10 * ringed, axis=0)
+    return Picture(embed(figure), place(centres, tags, (0, 14, -14, 26, -26), avoid))
+
+
+def _borrow(beliefs: np.ndarray, data: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """The beliefs, with each given row's replaced by those of the nearest row that was not given."""
+    if not given.all():
+        others = data[~given]
+        beliefs[given] = beliefs[~given][((others**2).sum(axis=1) - 2 * data[given] @ others.T).argmin(axis=1)]
+    return beliefs
+
+
+def _densest(spots: np.ndarray) -> np.ndarray:
+    """The spot with the most company. A class in two parts has its mean in neither."""
+    some = spots[:300]
+    return some[np.exp(-((some[:, None] - some) ** 2).sum(axis=2) / 50**2).sum(axis=1).argmax()]
