@@ -18,9 +18,7 @@ _kernels: list[Any] = []
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use. Sums may be reordered, so that they vectorise; NaN and infinity still work."""
-    compiled = numba.njit(
-        function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}, no_cfunc_wrapper=True
-    )
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled.enable_caching()
     _kernels.append(compiled)

@@ -27,7 +27,7 @@ def multiply_rows(
     """out[first:last] = W[first:last] @ block. Empty `weights` stand for ones."""
     for row in range(first, last):
         for column in range(0, block.shape[1], LANES):
-            _sum_row(indices, weights, block, out, (indptr[row], indptr[row + 1], row, column))
+            _sum_row(indices, weights, block, out, (indptr[row], indptr[row + 1], row, column))  # type: ignore[call-arg]
 
 
 @intrinsic

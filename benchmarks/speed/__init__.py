@@ -1,0 +1,1 @@
+"""Time propagule beside its peers."""
