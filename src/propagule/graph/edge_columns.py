@@ -52,7 +52,7 @@ def words(name: Hashable) -> list[str]:
 
 
 def find_column(columns: Sequence[Hashable], wanted: Hashable) -> Hashable:
-    """The column that the user means: by name, by name in another letter case, or by position counted from 1."""
+    """The column that the user means: by name, by name in another letter case, or by position from 1 or "last"."""
     names = list(columns)
     for spell in (str, lambda name: str(name).strip("# ").lower()):
         for name in names:
@@ -60,6 +60,8 @@ def find_column(columns: Sequence[Hashable], wanted: Hashable) -> Hashable:
                 return name
     if str(wanted).isdecimal() and 1 <= int(str(wanted)) <= len(names):
         return names[int(str(wanted)) - 1]
+    if wanted == "last":
+        return names[-1]
     raise InputError(f"There is no column {wanted!r}. The columns are {few(names, 15)}.")
 
 
@@ -72,7 +74,7 @@ def choose_columns(
     """
     names = list(sample.columns)
     if len(names) < 2:
-        raise InputError(f"An edge list needs two columns of node ids, but there is only {few(names) or 'none'}.")
+        raise InputError(f"An edge list needs two columns of node ids, but this has {len(names)}.")
     if not sample.columns.is_unique:
         raise InputError(f"Column names must be distinct, but they are {few(names, 15)}.")
     if (source is None) != (target is None):
@@ -92,7 +94,7 @@ def choose_columns(
 def check_one_kind(columns: EdgeColumns, shared_id: object) -> None:
     """Object if the two columns, which both hold `shared_id`, may number different kinds of thing."""
     source, target = columns.source, columns.target
-    if not isinstance(source, str) or _are_pair(source, target, END_WORDS + TWIN_WORDS):
+    if not isinstance(source, str) or are_pair(source, target, END_WORDS + TWIN_WORDS):
         return
     clash = f"The id {shared_id!r} is in both columns, {source!r} and {target!r}."
     remedy = "If they are different kinds of node, pass bipartite=True (--bipartite)"
@@ -103,7 +105,7 @@ def check_one_kind(columns: EdgeColumns, shared_id: object) -> None:
         warnings.warn(f"{clash} It is read as one node. {remedy}.", PropaguleWarning, stacklevel=2)
 
 
-def _are_pair(first: Hashable, second: Hashable, pairs: list[tuple[str, str]]) -> bool:
+def are_pair(first: Hashable, second: Hashable, pairs: list[tuple[str, str]]) -> bool:
     """Whether two names differ in one word only, as `from_id` and `to_id` do, and that is one of `pairs`."""
     one, other = words(first), words(second)
     if len(one) != len(other):
@@ -120,7 +122,7 @@ def _choose_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable]:
         # Names such as x1 and x2 could be any two measurements, so they count only at the front.
         for among, pairs in ((names[:50], END_WORDS), (names[:3], TWIN_WORDS)):
             for first, second in combinations(among, 2):
-                if _are_pair(first, second, pairs):
+                if are_pair(first, second, pairs):
                     return first, second
     if len(names) == 2 or (len(names) > 2 and _first_two_are_ends(sample[names[:3]], has_header)):
         return names[0], names[1]

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from propagule.engine.threads import each
 from propagule.errors import InputError, PropaguleWarning
 from propagule.graph.edge_columns import SAMPLE_ROWS, EdgeColumns, check_one_kind, choose_columns
-from propagule.graph.ids import TEXT, as_index, as_text, few
+from propagule.graph.ids import TEXT, as_index, as_text, few, tidy
 
 IGNORE_WEIGHTS = "To ignore the weights, pass weight=False (--weight none)."
 
@@ -129,10 +129,10 @@ def _from_networkx(graph: Any, weight: Hashable, bipartite: bool) -> EdgeList:
 
 
 def _from_frame(frame: pd.DataFrame, columns: EdgeColumns, bipartite: bool | None) -> EdgeList:
-    (sources, source_ids), (targets, target_ids) = map(_factorise, [frame[columns.source], frame[columns.target]])
-    if source_ids.dtype != target_ids.dtype and object not in (source_ids.dtype, target_ids.dtype):
-        if TEXT in (source_ids.dtype, target_ids.dtype):
-            source_ids, target_ids = as_index(as_text(source_ids)), as_index(as_text(target_ids))
+    (sources, source_ids), (targets, target_ids) = each(_factorise, [frame[columns.source], frame[columns.target]])
+    types = {source_ids.dtype, target_ids.dtype}
+    if TEXT in types and np.dtype(object) not in types:  # One column may have been read as numbers.
+        source_ids, target_ids = as_index(as_text(source_ids)), as_index(as_text(target_ids))
     codes, nodes = _number_nodes(source_ids, target_ids)
     source_rows, target_rows = np.split(codes, [len(source_ids)])
     shared = target_rows[(target_rows >= 0) & (target_rows <= source_rows.max(initial=-1))]
@@ -175,8 +175,7 @@ def _number_nodes(source_ids: pd.Index, target_ids: pd.Index) -> tuple[np.ndarra
     """Number the ids of both columns, the source's first. Spaces around an id are dropped, and a blank is a gap."""
     ids = source_ids.append(target_ids)
     if ids.dtype == TEXT:
-        text = pc.utf8_trim_whitespace(as_text(ids))
-        ids = as_index(pc.if_else(pc.equal(text, ""), None, text))
+        ids = as_index(tidy(as_text(ids)))
     elif ids.dtype == object:
         ids = ids.where(ids != "")
     return _factorise(pd.Series(ids))

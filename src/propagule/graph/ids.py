@@ -1,9 +1,10 @@
 """The user's own ids and labels, and their translation to row numbers and class codes."""
 
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -56,9 +57,20 @@ def as_text(values: pd.Index) -> pa.Array:
     return pa.array([str(value) for value in whole], pa.large_string(), mask=np.asarray(values.isna()))
 
 
+def tidy(text: pa.Array | pa.ChunkedArray, form: Literal["NFC", "NFKC"] = "NFC") -> pa.Array:
+    """Text without surrounding spaces, and with accents in one Unicode form. A blank becomes null."""
+    text = pc.utf8_trim_whitespace(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text)
+    accented = pc.invert(pc.string_is_ascii(text)).fill_null(False)
+    if accented.true_count:  # Arrow's own utf8_normalize does not compose.
+        composed = [unicodedata.normalize(form, value) for value in text.filter(accented).to_pylist()]
+        text = pc.replace_with_mask(text, accented, pa.array(composed, text.type))
+    blank = pc.equal(text, "")
+    return pc.if_else(blank, None, text) if blank.true_count else text
+
+
 def fold(text: pa.Array) -> pa.Array:
-    """Text without the differences that typing brings: letter case and surrounding spaces."""
-    return pc.utf8_lower(pc.utf8_trim_whitespace(text))
+    """Text without the differences that typing brings, such as letter case and surrounding spaces."""
+    return pc.utf8_lower(tidy(text, "NFKC"))
 
 
 def locate(nodes: pd.Index, ids: Any) -> np.ndarray:
@@ -126,10 +138,10 @@ def encode_labels(values: Any) -> tuple[np.ndarray, np.ndarray]:
     codes, spellings = pd.factorize(as_index(values))
     keys = np.array(fold(as_text(spellings)).to_pylist(), dtype=object)
     counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
-    commonest: dict[str, int] = {}
+    commonest: dict[str | None, int] = {}
     for spelling in np.argsort(-counts, kind="stable"):
         commonest.setdefault(keys[spelling], spelling)
-    commonest.pop("", None)
+    commonest.pop(None, None)
     variants = [spelling for spelling, key in enumerate(keys) if commonest.get(key, spelling) != spelling]
     if variants:
         usual = spellings[[commonest[key] for key in keys[variants]]]

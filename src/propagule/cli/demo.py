@@ -1,0 +1,94 @@
+"""Write example files, and run the two main jobs on them as a user would."""
+
+import os
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from propagule.cli.options import make_parser
+from propagule.cli.run import perform
+from propagule.cli.terminal import printable
+from propagule.errors import InputError
+from propagule.files.output import write_table
+from propagule.graph.planted import planted_adjacency
+
+GROUP, OTHERS = 200, 2000
+RIGHT_SEEDS, WRONG_SEEDS = 30, 30
+LABELS_A_DIGIT, WRONG_LABELS = 10, 10
+
+
+def demo(folder: Path, threads: int | None) -> None:
+    """Run the demonstration in `folder`."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Name another.") from error
+    random = np.random.default_rng(0)
+
+    _tell(
+        f"1. A network of {GROUP + OTHERS:,} accounts hides a group of {GROUP}. "
+        f"We have {RIGHT_SEEDS + WRONG_SEEDS} suspects, and {WRONG_SEEDS} of them are wrong."
+    )
+    members = _write_network(folder, random)
+    files = {"--graph": "edges.csv", "--seeds": "seeds.csv", "-o": "ranking.csv", "--report": "ranking.html"}
+    table = _command("rank", files, folder, threads)
+    hidden = GROUP - RIGHT_SEEDS
+    doubted = table["node"][table["trust"] < 0.5]
+    _tell(
+        f"Checked against the truth: {table['node'].head(hidden).isin(members).sum()} of the top {hidden} belong to "
+        f"the group, and {(~doubted.isin(members)).sum()} of the {len(doubted)} doubtful seeds are wrong."
+    )
+
+    _tell(f"2. A table of handwritten digits has {LABELS_A_DIGIT} labels a digit, and {WRONG_LABELS} in all are wrong.")
+    truth, wrong = _write_digits(folder, random)
+    files = {"--features": "digits.csv", "-o": "labels.csv", "--report": "labels.html"}
+    table = _command("classify", files, folder, threads, "--label-column", "digit")
+    right = (table["label"] == truth.astype(str))[~table["given"]].mean()
+    caught = table["likelier"].iloc[wrong].notna().sum()
+    _tell(
+        f"Checked against the truth: {right:.1%} of the answers are right, and {caught} of the wrong labels are doubted."
+    )
+    _tell(f"Open {folder / 'ranking.html'} and {folder / 'labels.html'} in a browser.")
+
+
+def _tell(text: str) -> None:
+    print(f"\n{printable(text)}", flush=True)
+
+
+def _command(job: str, files: dict[str, str], folder: Path, threads: int | None, *others: str) -> pd.DataFrame:
+    arguments = [job, *others, *(part for option, name in files.items() for part in (option, os.fspath(folder / name)))]
+    arguments += ["--threads", str(threads)] if threads else []
+    _tell(f"$ propagule {shlex.join(arguments)}")
+    return perform(make_parser().parse_args(arguments), on_screen=True).table
+
+
+def _write_network(folder: Path, random: np.random.Generator) -> np.ndarray:
+    """A planted network and its seeds. Returns the ids of the group's members."""
+    adjacency, classes = planted_adjacency((GROUP, OTHERS), (5, 20), 5)
+    ids = np.char.mod("account-%04d", random.permutation(len(classes)))
+    sources, targets = sparse.triu(adjacency).nonzero()
+    edges = pd.DataFrame({"source": ids[sources], "target": ids[targets]})
+    write_table(edges.sort_values(["source", "target"]), folder / "edges.csv")
+    counts = enumerate([RIGHT_SEEDS, WRONG_SEEDS])
+    seeds = np.concatenate([random.choice(ids[classes == kind], count, replace=False) for kind, count in counts])
+    write_table(pd.DataFrame({"node": np.sort(seeds)}), folder / "seeds.csv")
+    return ids[classes == 0]
+
+
+def _write_digits(folder: Path, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """scikit-learn's digits with a few labels. Returns the true digits and the rows whose labels are wrong."""
+    from sklearn.datasets import load_digits
+
+    digits = load_digits(as_frame=True)
+    truth = digits.target.to_numpy()
+    rows = np.concatenate([random.choice(np.flatnonzero(truth == digit), LABELS_A_DIGIT, False) for digit in range(10)])
+    wrong = random.choice(rows, WRONG_LABELS, replace=False)
+    shown = pd.Series(truth[rows], index=rows, dtype="Int64")
+    shown[wrong] = (truth[wrong] + random.integers(1, 10, WRONG_LABELS)) % 10
+    table = digits.data.astype(int)
+    table.insert(0, "digit", shown)
+    write_table(table, folder / "digits.csv")
+    return truth, wrong

@@ -1,0 +1,142 @@
+"""Find nodes by the ids or the other names that users' files call them."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from propagule.errors import InputError, PropaguleWarning
+from propagule.files.opening import reading
+from propagule.files.output import unescape
+from propagule.files.table import Columns, first_named, open_table, texts
+from propagule.graph.edge_columns import SAMPLE_ROWS, find_column
+from propagule.graph.ids import as_index, as_text, few, fold, locate, sole_match, unknown_message
+from propagule.progress import logger
+
+NAME_COLUMNS = ["preferred name", "symbol", "gene symbol", "gene name", "name", "alias", "label"]
+# The sources under which STRING lists a protein's usual symbol among its aliases.
+USUAL_NAME_SOURCES = r"(?i)(GN_Name|HGNC_symbol|_gene|preferred_name)$"
+
+
+@dataclass(frozen=True)
+class Directory:
+    """The ids of the nodes and, if there are any, pairs of an id and another name, with the best names first."""
+
+    nodes: pd.Index
+    aliases: pa.Table | None = None  # Columns `id` and `name`. The ids need not be nodes.
+
+    def knows(self, cells: Sequence[str] | pa.Array) -> np.ndarray:
+        """Which cells are ids or names, in any letter case."""
+        wanted = fold(unescape(cells if isinstance(cells, pa.Array) else pa.array(cells, pa.large_string())))
+        present = self._spellings.filter(pc.is_in(self._spellings, wanted))  # Hashes the few, not the millions.
+        return pc.is_in(wanted, present, skip_nulls=True).to_numpy(zero_copy_only=False)
+
+    def rows(self, cells: pa.Array, kind: str) -> np.ndarray:
+        """The row that each cell names, or -1. Unknown and ambiguous ones are reported, as `kind`."""
+        cells = unescape(cells.cast(pa.large_string()))
+        rows = sole_match(self._ids, cells)
+        ambiguous = np.zeros(len(rows), dtype=bool)
+        if self.aliases is not None:
+            for spell in (lambda text: text), fold:
+                lost = np.flatnonzero((rows < 0) & ~ambiguous)
+                rows[lost], ambiguous[lost] = self._by_name(spell(cells.take(lost)), spell(texts(self.aliases["name"])))
+        lost = np.flatnonzero((rows < 0) & ~ambiguous)
+        rows[lost] = locate(self.nodes, cells.take(lost))
+
+        remarks = []
+        if len(unknown := cells.filter((rows < 0) & ~ambiguous).unique()):
+            remarks.append(unknown_message(kind, unknown, self.nodes))
+        if len(unclear := cells.filter(ambiguous).unique()):
+            assert self.aliases is not None
+            owners = self.aliases["id"].filter(pc.equal(fold(texts(self.aliases["name"])), fold(unclear)[0])).unique()
+            remarks.append(
+                f"Left out {len(unclear):,} of the {kind} as ambiguous: {few(unclear.to_pylist())}. "
+                f"The first may be {few(owners.to_pylist())}. Give the id instead."
+            )
+        if remarks and (rows < 0).all():
+            raise InputError(" ".join(remarks) + " To translate names, pass --names." * (self.aliases is None))
+        for remark in remarks:
+            warnings.warn(remark, PropaguleWarning, stacklevel=2)
+        return rows
+
+    @cached_property
+    def names(self) -> pd.Index | None:
+        """One name for each node, or a gap."""
+        if self.aliases is None:
+            return None
+        return as_index(self.aliases["name"].take(pc.index_in(self._ids, self.aliases["id"])))
+
+    def choose_ids(self, columns: Columns, named: Hashable, usual: Sequence[str]) -> Hashable:
+        """The column of a table that names nodes: the user's choice, one of the `usual` names, or the one that fits."""
+        if named is not None:
+            return find_column(list(columns), named)
+        if (column := first_named(list(columns), usual)) is not None and self._share(columns[column]) > 0:
+            return column
+        shares = {name: self._share(cells) for name, cells in columns.items() if not str(name).startswith("Unnamed: ")}
+        fitting = [name for name, share in shares.items() if share >= 0.5]
+        first = next(iter(shares or columns))
+        if not fitting or (shares[first] > 0 and (first in fitting or len(fitting) > 1)):
+            return first
+        if len(fitting) > 1:
+            raise InputError(f"The nodes could be in any of the columns {few(fitting)}. Name one with --node-column.")
+        return fitting[0]
+
+    def qualified(self, cells: pa.Array, column: Hashable) -> pa.Array:
+        """Ids under the name of a bipartite graph's second column, with the prefix that they have there."""
+        prefix = f"{column}:".lower()
+        if not pc.any(pc.starts_with(self._spellings, prefix)).as_py():
+            return cells
+        prefixed = pc.utf8_replace_slice(cells, 0, 0, f"{column}:")
+        return pc.if_else(self.knows(prefixed), prefixed, cells)
+
+    def _share(self, column: pa.ChunkedArray) -> float:
+        cells = texts(column.drop_null()[:SAMPLE_ROWS])
+        return float(self.knows(cells).mean()) if len(cells) else 0.0
+
+    def _by_name(self, wanted: pa.Array, names: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the names that belong to one id, and a mask of those that belong to several."""
+        assert self.aliases is not None
+        pairs = pa.table({"name": names, "id": self.aliases["id"]}).filter(pc.is_in(names, wanted))
+        pairs = pairs.group_by(["name", "id"], use_threads=False).aggregate([])
+        places = sole_match(pairs["name"].combine_chunks(), wanted)
+        rows = np.append(sole_match(self._ids, pairs["id"].combine_chunks()), -1)[places]
+        return rows, pc.is_in(wanted, pairs["name"]).to_numpy(zero_copy_only=False) & (places < 0)
+
+    @cached_property
+    def _ids(self) -> pa.Array:
+        return as_text(self.nodes)
+
+    @cached_property
+    def _spellings(self) -> pa.Array:
+        return fold(self._ids if self.aliases is None else pa.concat_arrays([self._ids, texts(self.aliases["name"])]))
+
+
+def read_names(path: Path, nodes: pd.Index) -> Directory:
+    """Read a table of ids and names. An id may have many rows."""
+    plain = Directory(nodes)
+    with reading(path):
+        table = open_table(path, usual_header=True, knows=plain.knows)
+        columns = table.read(table.names)
+        if len(columns) < 2:
+            raise InputError("A file of names needs two columns: the ids, and their names.")
+        id_column = plain.choose_ids(columns, None, ["id", "node"])
+        others = [name for name in columns if name != id_column]
+        name_column = first_named(others, NAME_COLUMNS) or others[0]
+        aliases = pa.table({"id": texts(columns[id_column]), "name": texts(columns[name_column])})
+        if (source := first_named(others, ["source"])) is not None:
+            usual = pc.match_substring_regex(texts(columns[source]), USUAL_NAME_SOURCES).fill_null(False)
+            aliases = aliases.take(pc.sort_indices(pc.invert(usual)))
+        directory = Directory(nodes, aliases.drop_null())
+        assert directory.names is not None
+        if not (named := np.count_nonzero(directory.names.notna())):
+            raise InputError(unknown_message("ids", aliases["id"].unique(), nodes))
+    logger.info(
+        f"Read {path.name}: names for {named:,} nodes; ids from column {id_column!r}, names from {name_column!r}."
+    )
+    return directory
