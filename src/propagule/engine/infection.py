@@ -6,7 +6,7 @@ addition. A node is pushed again whenever its share grows. When the heap empties
 
 import numpy as np
 
-from propagule.engine.jit import kernel
+from propagule.engine.jit import kernel, prefetch
 from propagule.engine.rows import Rows
 from propagule.progress import stage
 
@@ -23,20 +23,20 @@ def infect(rows: Rows, degrees: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     steps = np.full(rows.count, -1, np.int64)
     steps[seeds] = 0
     # Each node's share and degree sit side by side, to cost one cache miss. An infected node's share is -inf.
-    state = np.column_stack([rows.product(steps + 1.0), degrees])
-    state[degrees > 0, 0] /= degrees[degrees > 0]
+    state = np.column_stack([rows.product(steps + 1.0) / np.where(degrees > 0, degrees, 1), degrees])
     state[seeds, 0] = -np.inf
     shares, step = state[:, 0], 0
     batch = np.empty(rows.count, np.int64)
+    room = max(4 * rows.count // HEAP_SHARE, 4096)
+    keys, nodes = np.empty(rows.count + room), np.empty(rows.count + room, np.int32)
     with stage("Spreading the epidemic", rows.count) as advance:
         while len(waiting := np.flatnonzero(shares >= (bar := _bar(shares)))):
             # A list in descending order is a heap.
-            waiting = waiting[np.argsort(-shares[waiting])]
-            nodes = np.r_[waiting, np.empty(max(4 * rows.count // HEAP_SHARE, 4096), np.int64)]
-            keys = np.r_[shares[waiting], np.empty(len(nodes) - len(waiting))]
-            step, infected = _spread(
-                rows.indptr, rows.indices, rows.weights, state, steps, batch, keys, nodes, len(waiting), bar, step
-            )
+            size = len(waiting)
+            nodes[:size] = waiting[np.argsort(-shares[waiting])]
+            keys[:size] = shares[nodes[:size]]
+            heap = keys[: size + room], nodes, size
+            step, infected = _spread(rows.indptr, rows.indices, rows.weights, state, steps, batch, *heap, bar, step)
             advance(infected)
     return steps
 
@@ -68,7 +68,7 @@ def _spread(
         count, tied = 0, 0.0
         while size > 0 and keys[0] >= tied:
             node = nodes[0]
-            if steps[node] < 0:
+            if state[node, 0] > 0:
                 if count == 0:
                     tied = keys[0] * (1 - TIE)
                     step += 1
@@ -85,9 +85,17 @@ def _spread(
                 keys[hole], nodes[hole], hole = keys[child], nodes[child], child
             keys[hole], nodes[hole] = keys[size], nodes[size]
         infected += count
+        # Each step waits on a chain of cache misses. The top of the heap says where the next few will be.
+        prefetch(indices, indptr[nodes[0]])
+        prefetch(indices, indptr[nodes[0]] + 15)
+        for place in range(min(size, 3)):
+            prefetch(indptr, nodes[place])
+            prefetch(state, 2 * nodes[place])
         for place in range(count):
             start, stop = indptr[batch[place]], indptr[batch[place] + 1]
             visited += stop - start
+            for entry in range(start, stop):
+                prefetch(state, 2 * indices[entry])
             for entry in range(start, stop):
                 other = indices[entry]
                 share = state[other, 0] + (weights[entry] if len(weights) else 1.0) / state[other, 1]

@@ -9,7 +9,9 @@ from contextlib import suppress
 from typing import Any
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 from propagule.progress import logger
 
@@ -23,6 +25,22 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         compiled.enable_caching()
     _kernels.append(compiled)
     return compiled
+
+
+def _prefetch(_: Any, array: Any, place: Any) -> Any:
+    """In a kernel, start fetching `array.flat[place]` into the cache. A place out of bounds does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data, word = context.make_array(signature.args[0])(context, builder, arguments[0]).data, cgutils.int32_t
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])
+
+    return numba.void(array, numba.intp), generate
+
+
+prefetch: Any = intrinsic(_prefetch)
 
 
 class _CompileNotice(event.Listener):

@@ -4,7 +4,7 @@ import numpy as np
 
 from propagule.engine.protocol import Engine
 from propagule.solvers import settle
-from propagule.solvers.lanczos import survival
+from propagule.solvers.lanczos import accuracy, survival
 
 
 def diffusion(engine: Engine, seeds: np.ndarray, threshold: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
@@ -18,4 +18,4 @@ def diffusion(engine: Engine, seeds: np.ndarray, threshold: float = 0.9) -> tupl
     scores = reached.astype(np.float64)
     if free.any():
         scores = np.clip(scores - survival(engine, free, (1 - threshold) * reached.sum()), 0, 1)
-    return settle(engine, scores)
+    return settle(engine, scores, accuracy(engine))

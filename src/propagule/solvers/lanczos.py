@@ -2,23 +2,25 @@
 
 import warnings
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
 from propagule.engine.protocol import Engine
 from propagule.errors import ConvergenceWarning
 from propagule.progress import stage
-from propagule.solvers.linear import exact_tolerance
 
 # The small eigenproblem takes memory in the square of this.
 MOST_ITERATIONS = 6000
 # Beyond this many steps, the rounding of an eigenvalue near 1 shows in its power.
 MOST_STEPS = 2**40
-# Basis vectors are kept up to this size. Later ones are computed a second time.
-BASIS_BYTES = 2**28
+# The basis is kept up to this size, in float32 on a large graph. A longer one is computed a second time.
+BASIS_BYTES = 2**28 + 2**27
+LARGE = 200_000
 
-Step = tuple[np.ndarray, float, float]
+
+def accuracy(engine: Engine) -> float:
+    """The error to expect in the result of `survival`."""
+    return 1e-8 if engine.size > LARGE else 1e-10
 
 
 def survival(engine: Engine, free: np.ndarray, total: float) -> np.ndarray:
@@ -27,33 +29,32 @@ def survival(engine: Engine, free: np.ndarray, total: float) -> np.ndarray:
     Entry i is the chance that a walk from i stays on free nodes for t steps. P is symmetric in the inner product
     weighted by D, so Lanczos's recurrence gives a basis V and a small tridiagonal T with Pᵗ1 ≈ V Tᵗ e₁ for every t.
     """
-    tolerance = exact_tolerance(engine)
-    inverse = np.divide(1, engine.degrees, out=np.zeros(engine.size), where=free)
     norm = np.sqrt(engine.degrees[free].sum())
-    basis: list[np.ndarray] = []
+    basis: list[np.ndarray] | None = []
     history: list[tuple[float, float, float, float]] = []
     weights, check, converged = np.zeros(0), 8, False
     with stage("Diffusing") as advance:
-        for vector, alpha, beta in _recurrence(engine, inverse, np.zeros(engine.size), free / norm, 0.0):
+        for vector, alpha, beta in _recurrence(engine, free / norm):
             advance(1)
-            if len(basis) < 2 or len(basis) * vector.nbytes < BASIS_BYTES:
-                basis.append(vector)
+            if basis is not None:
+                # The first vector carries nearly all of the result, and the others are small corrections to it.
+                basis.append(vector.astype(np.float32 if basis and engine.size > LARGE else np.float64))
+                basis = basis if len(basis) * basis[-1].nbytes <= BASIS_BYTES else None
             history.append((alpha, beta, norm * vector.sum(), norm * max(vector.max(), -vector.min())))
             exhausted = beta < 1e-13
             if exhausted or len(history) >= check:
                 alphas, betas, sums, peaks = np.transpose(history)
                 earlier, (weights, steps) = weights, _power(alphas, betas, sums, total)
                 change = np.abs(weights - np.pad(earlier, (0, len(weights) - len(earlier)))) @ peaks
-                converged = steps < MOST_STEPS and (exhausted or change <= max(tolerance, 1e-15 * steps))
+                converged = steps < MOST_STEPS and (exhausted or change <= max(accuracy(engine), 1e-15 * steps))
                 if converged or exhausted or check == MOST_ITERATIONS:
                     break
-                check = min(check + max(2, check // 8), MOST_ITERATIONS)
+                check = min(check + max(2, check // 12), MOST_ITERATIONS)
 
-        result = np.zeros(engine.size)
-        again = _recurrence(engine, inverse, basis[-2], basis[-1], history[len(basis) - 2][1]) if len(basis) > 1 else ()
-        later = (vector for vector, _, _ in islice(again, 1, None))
-        for place, weight in enumerate(weights):
-            result += norm * weight * (basis[place] if place < len(basis) else next(later))
+        result, term = np.zeros(engine.size), np.empty(engine.size)
+        vectors = basis or (vector for vector, _, _ in _recurrence(engine, free / norm))
+        for weight, vector in zip(weights, vectors, strict=False):
+            result += np.multiply(vector, norm * weight, out=term)
     if not converged:
         warnings.warn(
             "Diffusion did not converge: the graph is very long or has extremely faint edges, and the scores may be "
@@ -64,20 +65,20 @@ def survival(engine: Engine, free: np.ndarray, total: float) -> np.ndarray:
     return result
 
 
-def _recurrence(
-    engine: Engine, inverse: np.ndarray, previous: np.ndarray, current: np.ndarray, beta: float
-) -> Iterator[Step]:
-    """Each basis vector, with its diagonal entry of T and the entry that joins it to the next."""
+def _recurrence(engine: Engine, current: np.ndarray) -> Iterator[tuple[np.ndarray, float, float]]:
+    """Each basis vector, with its diagonal entry of T and the entry that joins it to the next. Arrays are reused."""
+    inverse = np.divide(1, engine.degrees, out=np.zeros(engine.size), where=current > 0)
+    previous, following, beta = np.zeros(engine.size), np.empty(engine.size), 0.0
     while True:
-        following = engine.product(current)
+        engine.product(current, following)
         alpha = float(np.einsum("i,i", following, current))
         following *= inverse
-        following -= alpha * current
-        following -= beta * previous
-        beta = float(np.sqrt(np.einsum("i,i,i", following, following, engine.degrees)))
+        following -= np.multiply(previous, beta, out=previous)
+        following -= np.multiply(current, alpha, out=previous)
+        beta = float(np.sqrt(np.einsum("i,i", following, np.multiply(following, engine.degrees, out=previous))))
         yield current, alpha, beta
-        following /= beta
-        previous, current = current, following
+        following *= 1 / beta
+        previous, current, following = current, following, previous
 
 
 def _power(alphas: np.ndarray, betas: np.ndarray, sums: np.ndarray, total: float) -> tuple[np.ndarray, int]:
