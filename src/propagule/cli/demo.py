@@ -48,9 +48,7 @@ def demo(folder: Path, threads: int | None) -> None:
     table = _command("classify", files, folder, threads, "--label-column", "digit")
     right = (table["label"] == truth.astype(str))[~table["given"]].mean()
     caught = table["likelier"].iloc[wrong].notna().sum()
-    _tell(
-        f"Checked against the truth: {right:.1%} of the answers are right, and {caught} of the wrong labels are doubted."
-    )
+    _tell(f"Checked against the truth: {right:.1%} of the answers are right, and {caught} wrong labels are doubted.")
     _tell(f"Open {folder / 'ranking.html'} and {folder / 'labels.html'} in a browser.")
 
 

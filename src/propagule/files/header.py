@@ -28,14 +28,16 @@ def guess_header(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool | 
         return False if all(map(NUMBER.fullmatch, first)) else None
     ends = {cell for row in rest for cell in row[:2]}
     recurs = any(cell in ends for cell in first[:2] if cell)
-    counts = [str(number) for number in range(len(first))]
-    if (len(first) > 4 and list(first) == counts) or (len(first) > 2 and list(first) == ["", *counts[:-1]]):
-        return True  # As pandas numbers the columns of an array.
+    # pandas numbers the columns of an array, and gives no name to the row labels.
+    if len(first) > 4 and list(first) == [str(number) for number in range(len(first))]:
+        return True
+    if not first[0] and all(first[1:]) and len({row[0] for row in rest} - {""}) == len(rest):
+        return True
 
     numeric = [place for place, column in enumerate(columns) if _mostly(NUMBER, column[:20])]
     numeric = [place for place in numeric if first[place].lower() not in GAPS]
     named = [place for place in numeric if not NUMBER.fullmatch(first[place])]
-    if named and (named == numeric or named[-1] >= 2 or not recurs):
+    if named and not all(map(NUMBER.fullmatch, first[:2])) and (named == numeric or named[-1] >= 2 or not recurs):
         return True
     if numeric:  # Columns may be named by years or wavelengths, after one of ids.
         return names_columns(first[:1]) and not recurs and len(first) > 3

@@ -139,16 +139,16 @@ def _choose_delimiter(lines: list[str], top: int, knows: Knows | None) -> tuple[
 
 def _count_titles(rows: list[_Row]) -> int:
     """How many leading rows are titles, which a spreadsheet pads with empty cells to the width of the table."""
-    for place, (_, cells) in enumerate(rows[:TITLE_ROWS]):
+    for place, (line, cells) in enumerate(rows[:TITLE_ROWS]):
         filled = [cell for cell in cells if cell]
-        if any(map(NUMBER.fullmatch, filled)) and len(filled) > 1:
+        if len(filled) == 1:
+            continue
+        after_gap = place > 0 and line > rows[place - 1].line + 1
+        is_full = all(cells[1:] if cells[-1] else cells[1:-1]) and len(filled) > 1
+        if place and is_full and (after_gap or guess_header(cells, [row.cells for row in rows[place + 1 :]])):
+            return place
+        if all(cells[1:]) or names_columns(cells) or any(map(NUMBER.fullmatch, filled)) or (place and is_full):
             break
-        if len(filled) > 1 and all(cells[1:] if cells[-1] else cells[1:-1]):
-            after_gap = place and cells[0] and rows[place].line > rows[place - 1].line + 1
-            if place and (after_gap or guess_header(cells, [row.cells for row in rows[place + 1 :]])):
-                return place
-            if place or all(cells) or names_columns(cells):
-                break
     return 0
 
 
@@ -166,6 +166,8 @@ def _is_header(first: list[str], rest: list[list[str]], named: Sequence[str], kn
 def _short_header(cells: list[str], body: list[list[str]], delimiter: str, line: str) -> list[str] | None:
     """A header that lacks one cell: R has none for its row names, and rows may end with a delimiter."""
     if len(cells) != len(body[0]) - 1 or len(cells) < 2 or line.startswith("#"):
+        return None
+    if any(cell in row for row in body for cell in cells[:2]):
         return None
     if not any(row[-1] for row in body):
         return [*cells, ""] if guess_header([*cells, ""], body) else None

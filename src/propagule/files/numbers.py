@@ -49,7 +49,7 @@ def to_numbers(column: pa.ChunkedArray, name: Hashable, mark: str | None) -> tup
     """
     if (numbers := _plain_numbers(column, mark)) is not None:
         return numbers, None
-    text = tidy(column, "NFKC")
+    text = tidy(column, "NFKC").cast(pa.string())
     text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(sorted(GAPS))), None, text)
     if (numbers := _plain_numbers(pa.chunked_array([text]), mark)) is not None:
         return numbers, None

@@ -55,9 +55,9 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write `frame` in the format that the extension names."""
     with replacing(path) as draft, draft.open("wb") as file:
         if path.suffix.lower() == ".parquet":
-            import pyarrow.parquet
+            from pyarrow import parquet
 
-            pyarrow.parquet.write_table(_to_arrow(frame), file)
+            parquet.write_table(_to_arrow(frame), file)
         else:
             with pa.output_stream(file, compression=COMPRESSIONS.get(path.suffix.lower())) as stream:
                 write_text(frame, stream, DELIMITERS[extension(path)])

@@ -105,11 +105,9 @@ def _weights(column: pa.ChunkedArray, nodes: pa.Array, mark: str | None) -> np.n
     """A seed with no weight beside it weighs 1."""
     cells = texts(column).fill_null("1")
     weights = to_numbers(pa.chunked_array([cells]), "weight", mark)[0].to_numpy()
-    if not (sound := np.isfinite(weights) & (weights > 0)).all():
+    if not (sound := (np.isfinite(weights) & (weights > 0)) | np.asarray(nodes.is_null())).all():
         row = int(sound.argmin())
-        raise InputError(
-            f"The weight of {nodes[row].as_py()!r} is {cells[row].as_py()!r}. Give a positive number, or remove the row."
-        )
+        raise InputError(f"The weight of {nodes[row].as_py()!r} is {cells[row].as_py()!r}. Give a positive number.")
     return weights
 
 

@@ -45,7 +45,7 @@ class Table:
 def open_table(path: Path, *, usual_header: bool, named: Sequence[Hashable] = (), knows: Knows | None = None) -> Table:
     """Open a table by its extension, or as delimited text. The options are those of `find_layout`.
 
-    A table that is keyed by ids, as `knows` implies, is often typed by hand, so its rows may leave off their last cells.
+    A table that is keyed by ids, as `knows` implies, is often typed by hand, so its rows may stop short.
     """
     if extension(path) in PARQUET or path.is_dir():
         return _open_parquet(path)
@@ -86,10 +86,10 @@ def _sheet_as_text(path: Path) -> bytes:
 
 
 def _open_parquet(path: Path) -> Table:
-    import pyarrow.parquet
+    from pyarrow import dataset
 
     with parsing("Parquet", pa.ArrowException):
-        parts = pyarrow.parquet.ParquetDataset(path)
+        parts = dataset.dataset(path, format="parquet")
         if not parts.files:
             raise InputError("It is a folder with no Parquet parts in it.")
     # An index that pandas saved comes first, as it does in text, under the name that it would have there.
@@ -100,12 +100,12 @@ def _open_parquet(path: Path) -> Table:
 
     def read(names: Sequence[Hashable]) -> Columns:
         with parsing("Parquet", pa.ArrowException):
-            table = parts.read([stored[name] for name in names], use_threads=thread_count() > 1)
+            table = parts.to_table([stored[name] for name in names], use_threads=thread_count() > 1)
         return _require_rows(dict(zip(names, table.columns, strict=True)))
 
     def sample() -> pd.DataFrame:
         with parsing("Parquet", pa.ArrowException):
-            head = parts.fragments[0].head(SAMPLE_ROWS, schema=parts.schema).select(list(stored.values()))
+            head = parts.head(SAMPLE_ROWS, list(stored.values()))
         return head.to_pandas(ignore_metadata=True).set_axis(list(stored), axis=1)
 
     return Table(list(stored), sample, read, is_text=False)

@@ -117,7 +117,7 @@ def are_pair(first: Hashable, second: Hashable, pairs: list[tuple[str, str]]) ->
 def _choose_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable]:
     names = list(sample.columns)
     has_header = isinstance(names[0], str)
-    if len(names) > 2 and has_header:
+    if has_header and (len(names) > 2 or words(names[-1]) == ["weight"]):
         names = [name for name in names if not _is_row_number(name) and " ".join(words(name)) not in WEIGHT_NAMES]
         # Names such as x1 and x2 could be any two measurements, so they count only at the front.
         for among, pairs in ((names[:50], END_WORDS), (names[:3], TWIN_WORDS)):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from propagule.engine.threads import each
 from propagule.errors import InputError, PropaguleWarning
@@ -59,6 +60,8 @@ def parse_edges(
 def keep_sound_edges(edges: EdgeList, min_weight: float | None) -> EdgeList:
     """Refuse bad weights, and drop the edges that lack an end (row -1) or are too light."""
     keep = (edges.sources >= 0) & (edges.targets >= 0)
+    if len(keep) and not keep.any():
+        raise InputError("Every edge row lacks a source or a target. Name their columns with source= and target=.")
     if not keep.all():
         message = f"Dropped {np.count_nonzero(~keep):,} of {len(keep):,} edge rows for an empty source or target."
         warnings.warn(message, PropaguleWarning, stacklevel=2)
@@ -146,6 +149,8 @@ def _from_frame(frame: pd.DataFrame, columns: EdgeColumns, bipartite: bool | Non
     if not len(nodes):
         raise InputError(f"The columns {columns.source!r} and {columns.target!r} are empty.")
 
+    if nodes.dtype == TEXT:
+        _warn_of_case_twins(as_text(nodes))
     order = _node_order(nodes, [(sources, source_rows), (targets, target_rows)])
     # A last entry of -1 carries the code of a missing end through each look-up.
     place = np.append(np.argsort(order), -1).astype(np.int32)
@@ -179,6 +184,17 @@ def _number_nodes(source_ids: pd.Index, target_ids: pd.Index) -> tuple[np.ndarra
     elif ids.dtype == object:
         ids = ids.where(ids != "")
     return _factorise(pd.Series(ids))
+
+
+def _warn_of_case_twins(ids: pa.Array) -> None:
+    """Ids that differ in letter case stay apart, because in many kinds of id the case counts."""
+    lower = pc.utf8_lower(ids)
+    if lower.equals(ids) or pc.utf8_upper(ids).equals(ids) or len(lower.unique()) == len(ids):
+        return
+    twins = as_index(ids)[as_index(lower).duplicated(keep=False)]
+    shown = few(twins[twins.str.lower() == twins[:1].str.lower()[0]])
+    message = f"{len(twins):,} ids differ from another only in letter case, and are separate nodes: {shown}."
+    warnings.warn(message, PropaguleWarning, stacklevel=2)
 
 
 def _node_order(nodes: pd.Index, ends: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:

@@ -133,10 +133,11 @@ def unknown_message(kind: str, ids: Any, nodes: pd.Index) -> str:
 def encode_labels(values: Any) -> tuple[np.ndarray, np.ndarray]:
     """Labels as int64 codes into their sorted classes. A missing or blank label has the code -1.
 
-    Labels that differ only in letter case or surrounding spaces are one class, under its commonest spelling.
+    Labels that differ only in letter case, surrounding spaces or a full stop are one class, spelt the commonest way.
     """
     codes, spellings = pd.factorize(as_index(values))
-    keys = np.array(fold(as_text(spellings)).to_pylist(), dtype=object)
+    folded = pc.replace_substring_regex(fold(as_text(spellings)), r"(\pL)\.$", r"\1")
+    keys = np.array(folded.to_pylist(), dtype=object)
     counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
     commonest: dict[str | None, int] = {}
     for spelling in np.argsort(-counts, kind="stable"):
@@ -146,7 +147,7 @@ def encode_labels(values: Any) -> tuple[np.ndarray, np.ndarray]:
     if variants:
         usual = spellings[[commonest[key] for key in keys[variants]]]
         warnings.warn(
-            f"Labels that differ only in letter case or spaces are one class: {few(spellings[variants])} "
+            f"Labels that differ only in case, spaces or a full stop are one class: {few(spellings[variants])} "
             f"read as {few(usual)}. To keep them apart, rename one.",
             PropaguleWarning,
             stacklevel=2,

@@ -1,0 +1,119 @@
+import networkx as nx
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from propagule import InputError, PropaguleWarning
+from propagule.graph.edge_columns import choose_columns
+from propagule.graph.edge_table import parse_edges
+
+
+def listed(edges):
+    ends = [edges.nodes[edges.sources].tolist(), edges.nodes[edges.targets].tolist()]
+    return list(zip(*ends, *([] if edges.weights is None else [edges.weights]), strict=True))
+
+
+TRIPLES = [("a", "b", 1.0), ("b", "c", 9.0)]
+FRAME = pd.DataFrame(TRIPLES, columns=["source", "target", "weight"])
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [
+        TRIPLES,
+        iter(TRIPLES),
+        FRAME,
+        FRAME.iloc[:, ::-1].rename(columns={"source": "target", "target": "source"}),
+        FRAME.astype({"source": "category", "target": "string"}),
+        pl.from_pandas(FRAME),
+        nx.from_pandas_edgelist(FRAME, edge_attr=True),
+        nx.from_pandas_edgelist(FRAME, edge_attr=True).edges(data=True),
+    ],
+)
+def test_every_form_gives_the_same_edges(edges):
+    assert [(*sorted(edge[:2]), edge[2]) for edge in listed(parse_edges(edges))] == TRIPLES
+
+
+@given(st.lists(st.tuples(st.text("abc", min_size=1, max_size=2), st.text("abc", min_size=1, max_size=2)), min_size=1))
+def test_nodes_come_in_order_of_first_appearance(pairs):
+    for form in pairs, pd.DataFrame(pairs, dtype="string[pyarrow]"):
+        edges = parse_edges(form)
+        assert listed(edges) == pairs
+        assert edges.nodes.tolist() == list(dict.fromkeys(node for pair in pairs for node in pair))
+
+
+def test_integers_are_sorted_names_that_allocate_nothing():
+    array = np.array([[10**12, 3], [3, 1]])
+    assert parse_edges(array).nodes.tolist() == [1, 3, 10**12]
+    assert array.tolist() == [[10**12, 3], [3, 1]]
+
+
+def test_missing_ends_are_dropped_and_counted():
+    with pytest.warns(PropaguleWarning, match="Dropped 2 of 3"):
+        edges = parse_edges([("a", " b "), ("", "a"), ("b", None)])
+    assert edges.nodes.tolist() == ["a", "b"]
+    with pytest.warns(PropaguleWarning, match="Dropped 1 of 2"):
+        assert listed(parse_edges(pd.DataFrame({"u": [1, 2], "v": [2, None]}))) == [(1, 2)]
+
+
+@pytest.mark.parametrize("weight", [-1, np.inf, np.nan])
+def test_a_bad_weight_names_its_row_and_the_way_out(weight):
+    edges = [("a", "b", 1), ("b", "c", weight)]
+    with pytest.raises(InputError, match=r"row 2 \('b', 'c'\).*weight=False"):
+        parse_edges(edges)
+    assert parse_edges(edges, weight=False).weights is None
+
+
+def test_a_minimum_weight_keeps_the_nodes():
+    edges = parse_edges([*TRIPLES, ("c", "d", -2)], min_weight=5)
+    assert listed(edges) == TRIPLES[1:]
+    assert len(edges.nodes) == 4
+    with pytest.raises(InputError, match="needs weights"):
+        parse_edges([("a", "b")], min_weight=1)
+
+
+def test_two_kinds_of_node_are_never_merged_silently():
+    frame = pd.DataFrame({"account": [17, 2], "device": [1, 17]})
+    with pytest.raises(InputError, match="bipartite"):
+        parse_edges(frame)
+    with pytest.warns(PropaguleWarning, match="bipartite"):
+        parse_edges(frame.set_axis(["konto", "geraet"], axis=1))
+    assert len(parse_edges(frame, bipartite=False).nodes) == 3
+    edges = parse_edges(frame, bipartite=True)
+    assert dict(zip(edges.nodes, edges.sides, strict=True)) == {"17": 0, "2": 0, "device:1": 1, "device:17": 1}
+
+
+def test_ids_that_differ_in_case_stay_apart_with_a_warning():
+    with pytest.warns(PropaguleWarning, match="'bob', 'Bob'"):
+        assert len(parse_edges([("ann", "Bob"), ("bob", "cy")]).nodes) == 4
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"from": "ab", "to": "bc", "calls": [3, 1]}, ("from", "to", "calls")),
+        ({"from": "ab", "to": "bc", "time": [3, 1]}, ("from", "to", None)),
+        ({"from": "ab", "to": "bc", "distance_km": [3, 1]}, ("from", "to", None)),
+        ({"from": "ab", "to": "bc", "when": [1.6e9, 1.7e9]}, ("from", "to", None)),
+        ({1: "ab", 2: "bc", 3: [1.6e9, 1.7e9]}, (1, 2, None)),
+        ({1: "ab", 2: "bc", 3: [2, 1], 4: [1.6e9, 1.7e9]}, (1, 2, 3)),
+        ({"Unnamed: 0": [0, 1], "p": "ab", "q": "bc"}, ("p", "q", None)),
+        ({"txn": [0, 1], "amount": [5, 5], "nameOrig": "ab", "nameDest": "bc"}, ("nameOrig", "nameDest", None)),
+        ({"Interaction ID": [1, 2], "Gene A": "ab", "Gene B": "bc"}, ("Gene A", "Gene B", None)),
+    ],
+)
+def test_columns_are_recognised(columns, expected):
+    chosen = choose_columns(pd.DataFrame({name: list(cells) for name, cells in columns.items()}))
+    assert (chosen.source, chosen.target, chosen.weight) == expected
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"number": [1, 2, 3], "who": list("abc"), "whom": list("bca")}, {1: list("ab"), 2: ["pp", "pp"], 3: list("bc")}],
+)
+def test_unclear_columns_are_not_guessed(columns):
+    with pytest.raises(InputError, match="--source"):
+        choose_columns(pd.DataFrame(columns))
