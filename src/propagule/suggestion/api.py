@@ -1,0 +1,83 @@
+"""The public function for choosing what to label next."""
+
+from collections.abc import Hashable, Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from propagule.engine.protocol import Engine
+from propagule.engine.threads import serial_blas
+from propagule.errors import InputError
+from propagule.graph.compact import cohesive, neighbour_edges
+from propagule.graph.graph import Graph, checked
+from propagule.graph.ids import locate
+from propagule.graph.projection import sample_rows
+from propagule.graph.space import Space
+from propagule.labelling.given import given_labels
+from propagule.progress import quietly, stage
+from propagule.suggestion.cover import cover
+from propagule.suggestion.doubt import doubt
+from propagule.suggestion.likeness import likeness_vectors
+
+# Unlabelled rows that stand for a larger table, which spares it the search for every row's neighbours.
+TABLE_SAMPLE = 20_000
+# Regions for each label, counting those asked for. Accuracy is flat from about 1 to 3.
+REGIONS = 2
+
+
+def suggest(graph: Graph, labels: Any, count: int, *, skip: Iterable[Hashable] = ()) -> list[Hashable]:
+    """The ids of the `count` unlabelled nodes whose labels would teach most, the most useful first.
+
+    They are typical of regions that have no label yet or where the classes meet, and unlike each other. `labels` are
+    as for `classify`, but may be empty or of one class. The ids in `skip` are never suggested.
+    """
+    given = given_labels(checked(graph).nodes, {} if labels is None else labels)
+    allowed = _allowed(graph, given.rows, skip, count)
+    if not count:
+        return []
+    labelled, codes, rows = given.rows, given.codes, np.arange(len(graph))
+    engines: list[Engine] = [] if graph.edges is None else [graph.edges]
+    if graph.features is not None and (engines or len(graph) <= TABLE_SAMPLE):
+        engines.append(neighbour_edges(graph))
+    elif graph.features is not None:
+        kept = sample_rows(len(labelled), TABLE_SAMPLE)
+        labelled, codes = labelled[kept], codes[kept]
+        allowed = allowed[sample_rows(len(allowed), max(TABLE_SAMPLE, 2 * count))]
+        rows = np.union1d(labelled, allowed)
+        labelled, allowed = np.searchsorted(rows, labelled), np.searchsorted(rows, allowed)
+        engines.append(cohesive(Space(graph.features.compact.points[rows]).neighbours))
+    with stage("Choosing what to label"), quietly(), serial_blas():
+        chosen = _choose(engines, labelled, codes, allowed, int(count))
+    return graph.nodes[rows[chosen]].tolist()
+
+
+def _choose(
+    engines: list[Engine], labelled: np.ndarray, codes: np.ndarray, allowed: np.ndarray, count: int
+) -> np.ndarray:
+    """Where there are both edges and features, each has an equal say."""
+    engines = [engine for engine in engines if engine.entries]
+    if not engines:
+        return allowed[sample_rows(len(allowed), count)]
+    need = np.mean([doubt(engine, labelled, codes) for engine in engines], axis=0)
+    degrees = np.mean([engine.degrees / engine.degrees.mean() for engine in engines], axis=0)
+    views = [likeness_vectors(engine, REGIONS * (len(labelled) + count)) for engine in engines]
+    vectors = views[0] if len(views) == 1 else np.hstack(views) / 2**0.5
+    return cover(vectors, degrees, need, labelled, allowed, count)
+
+
+def _allowed(graph: Graph, labelled: np.ndarray, skip: Iterable[Hashable], count: int) -> np.ndarray:
+    """The rows that may be suggested, of which there must be `count`."""
+    if not isinstance(count, Integral) or isinstance(count, bool) or count < 0:
+        raise InputError(f"count is the number of nodes to suggest, so it cannot be {count!r}.")
+    skipped = locate(graph.nodes, [skip] if isinstance(skip, str) else skip)
+    free = np.ones(len(graph), bool)
+    free[labelled] = free[skipped[skipped >= 0]] = False
+    # Someone who has labelled only accounts does not want to be asked about devices.
+    if graph.sides is not None and len(sides := np.unique(graph.sides[labelled])) == 1:
+        free &= graph.sides == sides[0]
+    if count > free.sum():
+        raise InputError(
+            f"Only {free.sum():,} nodes are left to label, so {count:,} cannot be suggested. Ask for fewer."
+        )
+    return np.flatnonzero(free)
