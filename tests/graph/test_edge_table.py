@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from propagule import InputError, PropaguleWarning
+from propagule.graph import numbering
 from propagule.graph.edge_columns import choose_columns
 from propagule.graph.edge_table import parse_edges
 
@@ -43,6 +46,18 @@ def test_nodes_come_in_order_of_first_appearance(pairs):
         edges = parse_edges(form)
         assert listed(edges) == pairs
         assert edges.nodes.tolist() == list(dict.fromkeys(node for pair in pairs for node in pair))
+
+
+@given(
+    st.lists(st.tuples(*[st.none() | st.text("ab é", max_size=5)] * 2), min_size=1, max_size=200), st.integers(1, 50)
+)
+def test_the_kernel_for_large_tables_numbers_ids_as_pandas_does(pairs, batch):
+    columns = [column for _, column in pd.DataFrame(pairs, dtype="string[pyarrow]").items()]
+    codes, ids = numbering.number_ids(columns)
+    with patch.multiple(numbering, MANY_ROWS=0, BATCH=batch):
+        quick_codes, quick_ids = numbering.number_ids(columns)
+    assert quick_codes.tolist() == codes.tolist()
+    assert quick_ids.tolist() == ids.tolist()
 
 
 def test_integers_are_sorted_names_that_allocate_nothing():
@@ -87,7 +102,7 @@ def test_two_kinds_of_node_are_never_merged_silently():
 
 
 def test_ids_that_differ_in_case_stay_apart_with_a_warning():
-    with pytest.warns(PropaguleWarning, match="'bob', 'Bob'"):
+    with pytest.warns(PropaguleWarning, match="'Bob', 'bob'"):
         assert len(parse_edges([("ann", "Bob"), ("bob", "cy")]).nodes) == 4
 
 

@@ -69,7 +69,8 @@ class Dataset:
             self.directory = read_names(sources.names, self.nodes)
         elif network is not None and network.names is not None:
             ids = as_text(self.nodes)[: len(network.names)]
-            self.directory = Directory(self.nodes, pa.table({"id": ids, "name": network.names}).drop_null())
+            aliases = pa.table({"id": ids, "name": network.names}).drop_null()
+            self.directory = Directory(self.nodes, aliases, shown=not pc.all(pc.utf8_is_digit(network.names)).as_py())
         self._meant = resolve(list(network.attributes) if network else [], named) | (rows.named if rows else {})
         self.label_column = self._meant.get(sources.label_column)
 
@@ -103,8 +104,12 @@ class Dataset:
             values = self._without_labels(labels) if isinstance(self._values, pd.DataFrame) else self._values
             self._values = None
             if graph is None:
-                return Graph.from_features(values, self.nodes, sources.metric)
-            return graph.with_features(values, sources.metric)
+                graph = Graph.from_features(values, self.nodes, sources.metric)
+            else:
+                graph = graph.with_features(values, sources.metric)
+        if graph.features is not None and graph.features.encoder is not None:
+            logger.info(f"Features: {graph.features.encoder.summary}")
+        return graph
 
     def _read_rows(self, nodes: pd.Index | None, named: Sequence[Hashable]) -> Rows | None:
         """The features and the table beside them, as one."""

@@ -124,6 +124,8 @@ def _read_edge_list(
     frame = pd.DataFrame({name: pd.arrays.ArrowExtensionArray(column) for name, column in columns.items()}, copy=False)
     used = False if chosen.weight is None else chosen.weight
     edges = parse_edges(frame, source=chosen.source, target=chosen.target, weight=used, **options)
+    del frame, columns
+    pa.default_memory_pool().release_unused()  # Building the graph can then use the text's memory.
     return Network(edges, str(chosen))
 
 

@@ -39,6 +39,9 @@ class _Row(NamedTuple):
     line: int  # Counted from 0.
     cells: list[str]
 
+    def padded(self, width: int) -> "_Row":
+        return _Row(self.line, padded(self.cells, width))
+
 
 def find_layout(data: bytes, *, usual_header: bool, named: Sequence[str] = (), knows: Knows | None = None) -> Layout:
     """The layout of `data`.
@@ -57,27 +60,23 @@ def find_layout(data: bytes, *, usual_header: bool, named: Sequence[str] = (), k
         raise InputError("It is not a table of text. If it has another format, give it that format's extension.")
     delimiter, width = _choose_delimiter(lines, top, knows)
     rows = _split(lines, top, delimiter)
-    if knows:  # A row that starts with an id is data, however short.
+    header = _header_in_remark(lines[:top], delimiter, width)
+    if knows:  # A row that starts with an id, or is below the header, is data however short.
         known = knows([row.cells[0] for row in rows])
-        rows = [
-            _Row(row.line, padded(row.cells, width)) if is_id else row for row, is_id in zip(rows, known, strict=True)
-        ]
+        rows = [row.padded(width) if is_id or header else row for row, is_id in zip(rows, known, strict=True)]
     body = [row for row in rows if len(row.cells) == width]
     body = body if knows and knows(body[0].cells[:1])[0] else body[_count_titles(body) :]
-    first_line = body[0].line
+    first_line, first = body[0]
     above = [row for row in rows if row.line < first_line]
+    cells = [row.cells for row in body]
 
-    first, rest = body[0].cells, [row.cells for row in body[1:]]
-    header = None
-    if _is_header(first, rest, named, knows, False):
+    if above and not header:
+        header = _short_header(above[-1].cells, cells, delimiter, lines[above[-1].line])
+        above = above[:-1] if header else above
+    if _is_header(first, cells[1:], named, knows, usual_header and not header):
         header, body = first, body[1:]
-    elif above:
-        header = _short_header(above[-1].cells, [first, *rest], delimiter, lines[above[-1].line])
-    header = header or _header_in_remark(lines[:top], delimiter, width)
-    if not header:
-        _refuse_lost_data(above, [first, *rest], width)
-        if _is_header(first, rest, named, knows, usual_header):
-            header, body = first, body[1:]
+    else:
+        _refuse_lost_data(above, cells, width)
     after_first = next((row.line for row in rows if row.line > first_line), len(lines))
     start = after_first if header is first else first_line
     offset = mark + sum(map(len, raw[:start]))

@@ -30,6 +30,7 @@ class Directory:
 
     nodes: pd.Index
     aliases: pa.Table | None = None  # Columns `id` and `name`. The ids need not be nodes.
+    shown: bool = True  # Whether the names are worth showing beside the ids.
 
     def knows(self, cells: Sequence[str] | pa.Array) -> np.ndarray:
         """Which cells are ids or names, in any letter case."""
@@ -68,7 +69,7 @@ class Directory:
     @cached_property
     def names(self) -> pd.Index | None:
         """One name for each node, or a gap."""
-        if self.aliases is None:
+        if self.aliases is None or not self.shown:
             return None
         return as_index(self.aliases["name"].take(pc.index_in(self._ids, self.aliases["id"])))
 

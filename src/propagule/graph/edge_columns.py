@@ -91,11 +91,14 @@ def choose_columns(
     return EdgeColumns(source, target, named_weight)
 
 
+def names_one_kind(columns: EdgeColumns) -> bool:
+    """Whether nothing in the names of the two ends suggests different kinds of node."""
+    return not isinstance(columns.source, str) or are_pair(columns.source, columns.target, END_WORDS + TWIN_WORDS)
+
+
 def check_one_kind(columns: EdgeColumns, shared_id: object) -> None:
     """Object if the two columns, which both hold `shared_id`, may number different kinds of thing."""
     source, target = columns.source, columns.target
-    if not isinstance(source, str) or are_pair(source, target, END_WORDS + TWIN_WORDS):
-        return
     clash = f"The id {shared_id!r} is in both columns, {source!r} and {target!r}."
     remedy = "If they are different kinds of node, pass bipartite=True (--bipartite)"
     kinds = [KIND_WORDS.intersection(word.removesuffix("s") for word in words(name)) for name in (source, target)]

@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from propagule.engine.threads import each
 from propagule.errors import InputError, PropaguleWarning
-from propagule.graph.edge_columns import SAMPLE_ROWS, EdgeColumns, check_one_kind, choose_columns
-from propagule.graph.ids import TEXT, as_index, as_text, few, tidy
+from propagule.graph.edge_columns import SAMPLE_ROWS, EdgeColumns, check_one_kind, choose_columns, names_one_kind
+from propagule.graph.ids import TEXT, as_index, as_text, few
+from propagule.graph.numbering import number_ids
 
 IGNORE_WEIGHTS = "To ignore the weights, pass weight=False (--weight none)."
 
@@ -91,7 +91,10 @@ def _as_frame(edges: Any) -> pd.DataFrame:
     if isinstance(edges, pd.DataFrame):
         frame = edges
     elif hasattr(edges, "__arrow_c_stream__"):
-        frame = pa.table(edges).to_pandas()
+        table = pa.table(edges)
+        plain = [pa.large_string() if kind == pa.string_view() else kind for kind in table.schema.types]
+        table = table.cast(pa.schema(zip(table.column_names, plain, strict=True)))
+        frame = table.to_pandas(types_mapper={pa.string(): TEXT, pa.large_string(): TEXT}.get)
     elif isinstance(edges, np.ndarray):
         if edges.ndim != 2 or edges.shape[1] > 4:
             raise InputError(f"An array of edges needs a row for each edge and 2 or 3 columns, not {edges.shape}.")
@@ -132,58 +135,25 @@ def _from_networkx(graph: Any, weight: Hashable, bipartite: bool) -> EdgeList:
 
 
 def _from_frame(frame: pd.DataFrame, columns: EdgeColumns, bipartite: bool | None) -> EdgeList:
-    (sources, source_ids), (targets, target_ids) = each(_factorise, [frame[columns.source], frame[columns.target]])
-    types = {source_ids.dtype, target_ids.dtype}
-    if TEXT in types and np.dtype(object) not in types:  # One column may have been read as numbers.
-        source_ids, target_ids = as_index(as_text(source_ids)), as_index(as_text(target_ids))
-    codes, nodes = _number_nodes(source_ids, target_ids)
-    source_rows, target_rows = np.split(codes, [len(source_ids)])
-    shared = target_rows[(target_rows >= 0) & (target_rows <= source_rows.max(initial=-1))]
-    if len(shared) and bipartite:
-        prefixed = f"{columns.target}:" + as_index(as_text(nodes))
-        target_ids = prefixed.take(target_rows, fill_value=np.nan)
-        codes, nodes = _number_nodes(as_index(as_text(source_ids)), target_ids)
-        source_rows, target_rows = np.split(codes, [len(source_ids)])
-    elif len(shared) and bipartite is None:
-        check_one_kind(columns, nodes[shared[:1]].tolist()[0])
-    if not len(nodes):
-        raise InputError(f"The columns {columns.source!r} and {columns.target!r} are empty.")
-
+    ends = [frame[columns.source], frame[columns.target]]
+    weights = None if columns.weight is None else _as_weights(frame[columns.weight])
+    if bipartite:
+        ((sources,), first), ((targets,), second) = (number_ids([end]) for end in ends)
+        clash = pc.is_in(as_text(second), as_text(first)).true_count
+        if clash or first.dtype != second.dtype:
+            first, second = as_index(as_text(first)), as_index(as_text(second))
+            second = f"{columns.target}:" + second if clash else second
+        sides = np.repeat(np.array([0, 1], dtype=np.int8), [len(first), len(second)])
+        return EdgeList(first.append(second), sources, np.where(targets < 0, -1, targets + len(first)), weights, sides)
+    (sources, targets), nodes = number_ids(ends)
+    if bipartite is None and not names_one_kind(columns):
+        present = np.zeros((2, len(nodes) + 1), dtype=bool)
+        present[0, sources] = present[1, targets] = True
+        if len(shared := nodes[present.all(axis=0)[:-1]]):
+            check_one_kind(columns, shared[:1].tolist()[0])
     if nodes.dtype == TEXT:
         _warn_of_case_twins(as_text(nodes))
-    order = _node_order(nodes, [(sources, source_rows), (targets, target_rows)])
-    # A last entry of -1 carries the code of a missing end through each look-up.
-    place = np.append(np.argsort(order), -1).astype(np.int32)
-    return EdgeList(
-        nodes[order],
-        np.append(place[source_rows], np.int32(-1))[sources],
-        np.append(place[target_rows], np.int32(-1))[targets],
-        None if columns.weight is None else _as_weights(frame[columns.weight]),
-        (order > source_rows.max(initial=-1)).astype(np.int8) if bipartite else None,
-    )
-
-
-def _factorise(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """Codes, with -1 for a gap, into the column's distinct values in order of first appearance."""
-    if isinstance(column.array, pd.arrays.ArrowExtensionArray) and pd.api.types.is_string_dtype(column.dtype):
-        encoded = pa.chunked_array(pa.array(column.array)).dictionary_encode()
-        codes = pa.chunked_array([chunk.indices for chunk in encoded.chunks]).fill_null(-1).to_numpy()
-        return codes, as_index(encoded.chunks[-1].dictionary)
-    codes, values = pd.factorize(column)
-    ids = as_index(values)
-    if pd.api.types.is_float_dtype(ids.dtype) and (ids.to_numpy(float) % 1 == 0).all():
-        ids = ids.astype(np.int64)  # One gap turns a column of integers into floats.
-    return codes, ids
-
-
-def _number_nodes(source_ids: pd.Index, target_ids: pd.Index) -> tuple[np.ndarray, pd.Index]:
-    """Number the ids of both columns, the source's first. Spaces around an id are dropped, and a blank is a gap."""
-    ids = source_ids.append(target_ids)
-    if ids.dtype == TEXT:
-        ids = as_index(tidy(as_text(ids)))
-    elif ids.dtype == object:
-        ids = ids.where(ids != "")
-    return _factorise(pd.Series(ids))
+    return EdgeList(nodes, sources, targets, weights)
 
 
 def _warn_of_case_twins(ids: pa.Array) -> None:
@@ -195,15 +165,3 @@ def _warn_of_case_twins(ids: pa.Array) -> None:
     shown = few(twins[twins.str.lower() == twins[:1].str.lower()[0]])
     message = f"{len(twins):,} ids differ from another only in letter case, and are separate nodes: {shown}."
     warnings.warn(message, PropaguleWarning, stacklevel=2)
-
-
-def _node_order(nodes: pd.Index, ends: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """Integers in rising order, and other ids as they first appear when the table is read row by row."""
-    if pd.api.types.is_integer_dtype(nodes.dtype):
-        return np.asarray(nodes.argsort())
-    first_seen = np.full(len(nodes) + 1, np.iinfo(np.int64).max)
-    for end, (codes, rows) in enumerate(ends):
-        highest = np.maximum.accumulate(codes)  # It rises by one wherever a new id appears.
-        debuts = np.searchsorted(highest, np.arange(len(rows), dtype=highest.dtype))
-        np.minimum.at(first_seen, rows, 2 * debuts + end)
-    return np.argsort(first_seen[:-1], kind="stable")
