@@ -41,7 +41,11 @@ def test_labels_alone_compare_every_labeller(graph):
 
 
 def test_seeds_alone_compare_every_ranker(graph):
-    frame = pg.evaluate(graph, seeds=IDS[:20], draws=3).to_frame()
+    evaluation = pg.evaluate(graph, seeds=IDS[:20], draws=3)
+    frame = evaluation.to_frame()
+    assert (
+        f"hold {frame['recall_at_100'][frame['average_precision'].idxmax()]:.0%} of the held-out" in evaluation.summary
+    )
     assert frame["method"].tolist() == ["auto", "diffusion", "epidemic", "pagerank"]
     assert (frame["auc"] > 0.7).all()
     assert (frame["recall_at_1000"] == 1).all()

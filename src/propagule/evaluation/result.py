@@ -48,6 +48,8 @@ class Evaluation:
         where = f" at known={best['known']:g} and wrong={best['wrong']:g}" if len(first) < len(frame) else ""
         verdict = f"The best {main.replace('_', ' ')}{where} is {best[main]:.3f}, by {best['method']}."
         close = first.loc[first["p_value"] >= 0.05, "method"]
+        if self.task == "seeds":
+            verdict += f" Its top 100 candidates hold {best['recall_at_100']:.0%} of the held-out seeds."
         if len(close):
             verdict += f" These draws cannot tell it from {', '.join(close)} (p ≥ 0.05)."
         return f"{self.protocol} {verdict}"

@@ -30,6 +30,7 @@ def write_evaluation(evaluation: Evaluation, *, title: str | None = None) -> str
     frame = evaluation.to_frame()
     methods = frame["method"].unique()
     colour = dict(zip(methods, colours(len(methods)), strict=True))
+    noun = "labels" if evaluation.task == "labelling" else "seeds"
     curves = _spaced(list(evaluation.roc().dropna(subset="tpr").groupby(SETTING, sort=False)))
     return render(
         "evaluation.html",
@@ -37,13 +38,14 @@ def write_evaluation(evaluation: Evaluation, *, title: str | None = None) -> str
         evaluation=evaluation,
         headings={measure: HEADINGS[measure] for measure in evaluation.measures},
         colour=colour,
+        noun=noun,
         settings=[
             (_describe(*setting), lines.to_dict("records"), lines[evaluation.measures].max())
             for setting, lines in frame.groupby(SETTING, sort=False)
         ],
         curves=[(_describe(*setting), _roc(points, colour)) for setting, points in curves],
         sweeps={
-            swept: _sweep(frame, swept, evaluation.measures[0], colour)
+            swept: _sweep(frame, swept, evaluation.measures[0], noun, colour)
             for swept in SETTING
             if frame[swept].nunique() > 1
         },
@@ -80,13 +82,17 @@ def _roc(points: pd.DataFrame, colour: dict[str, str]) -> Picture:
     return Picture(embed(figure))
 
 
-def _sweep(frame: pd.DataFrame, swept: str, measure: str, colour: dict[str, str]) -> Picture:
+def _sweep(frame: pd.DataFrame, swept: str, measure: str, noun: str, colour: dict[str, str]) -> Picture:
     (fixed,) = set(SETTING) - {swept}
     panels = _spaced(list(frame.sort_values(swept, kind="stable").groupby(fixed)))
     figure = Figure(figsize=(10, 3.5), layout="constrained")
     ticks = sorted(frame[swept].unique())
     counts = swept == "known" and ticks[0] >= 1
-    across = "Labels shown a class" if counts else f"Share of labels {'shown' if swept == 'known' else 'made wrong'}"
+    across = (
+        f"{noun.capitalize()} shown a class"
+        if counts
+        else f"Share of {noun} {'shown' if swept == 'known' else 'made wrong'}"
+    )
     for axes, (value, lines) in zip(
         figure.subplots(1, len(panels), sharey=True, squeeze=False)[0], panels, strict=True
     ):

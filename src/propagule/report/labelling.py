@@ -90,17 +90,16 @@ def _map(graph: Graph, labelling: Labelling, codes: np.ndarray, classes: pd.Data
     generator = np.random.default_rng(0)
     # Sampling by the square root of a class's size keeps the small classes in view.
     keys = generator.random(len(codes)) * np.sqrt(np.bincount(codes + 1))[codes + 1]
-    keys[doubtful] = -1
+    keys[lowest(keys, np.flatnonzero(labelling.given), MAP_ROWS // 10)] = -1
+    keys[doubtful] = -2
     rows = lowest(keys, np.arange(len(codes)), MAP_ROWS)
     codes, given = codes[rows], labelling.given[rows]
-    beliefs = np.sqrt(np.nan_to_num(labelling.probabilities[rows]).clip(0))
-    # A given label says nothing of where its row lies, so a wrong one must not drag the row to that class.
-    data = describe(graph, rows, generator)
+    points = np.hstack([describe(graph, rows, generator), _leanings(labelling.probabilities[rows])])
     area = float(np.clip(30_000 / len(rows), 11, 70))
-    spots = fit(lay_out(np.hstack([data, _borrow(beliefs, data, given)]), generator), gap=1.45 * area**0.5)
+    spots = fit(lay_out(points, generator), gap=1.45 * area**0.5)
 
     paints = to_rgba_array([*classes["colour"].sort_index(), UNANSWERED])[codes]
-    paints[:, 3] = np.where(codes < 0, 0.7, 0.15 + 0.8 * np.nan_to_num(labelling.confidence[rows]).clip(0, 1))
+    paints[:, 3] = np.where(codes < 0, 0.7, 0.25 + 0.7 * labelling.confidence[rows].clip(0, 1))
     ringed = np.isin(rows, doubtful)
     figure, axes = canvas()
     x, y = spots.T
@@ -120,12 +119,12 @@ def _map(graph: Graph, labelling: Labelling, codes: np.ndarray, classes: pd.Data
     return Picture(embed(figure), place(centres, tags, (0, 14, -14, 26, -26), avoid))
 
 
-def _borrow(beliefs: np.ndarray, data: np.ndarray, given: np.ndarray) -> np.ndarray:
-    """The beliefs, with each given row's replaced by those of the nearest row that was not given."""
-    if not given.all():
-        others = data[~given]
-        beliefs[given] = beliefs[~given][((others**2).sum(axis=1) - 2 * data[given] @ others.T).argmin(axis=1)]
-    return beliefs
+def _leanings(probabilities: np.ndarray) -> np.ndarray:
+    """Which way each row leans, however faintly, with a step towards its likeliest class so that classes gather."""
+    leanings = probabilities - probabilities.mean(axis=1, keepdims=True)
+    leanings /= np.linalg.norm(leanings, axis=1, keepdims=True) + 1e-30
+    leanings[np.arange(len(leanings)), leanings.argmax(axis=1)] += 0.4 * probabilities.any(axis=1)
+    return 0.7 * leanings
 
 
 def _densest(spots: np.ndarray) -> np.ndarray:

@@ -9,9 +9,10 @@ from matplotlib.collections import LineCollection
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 
+from propagule.engine.protocol import Engine
+from propagule.graph.compact import default_edges
 from propagule.graph.graph import Graph
 from propagule.graph.ids import locate
-from propagule.graph.weights import self_tuned
 from propagule.ranking.result import Ranking
 from propagule.report.figures import ALERT, MUTED, PALETTE, Picture, canvas, embed, fit, place
 from propagule.report.page import TABLE_ROWS, Directory, lowest, render, text, trust_by_row
@@ -37,10 +38,8 @@ def write_ranking(
     best = lowest(-ranking.scores, np.flatnonzero(ranking.candidates), DRAWN_CANDIDATES)
     top, scores = best[:TABLE_ROWS], ranking.scores[best[:TABLE_ROWS]]
     reasons = _reasons(ranking, top)
-    credit = np.bincount(reasons["seed"], reasons["share"], len(graph))
-    # The seeds that account for the top candidates, then the most trusted, then a few of the least.
-    seeds = lowest(-credit - np.nan_to_num(trust) * 1e-6, ranking.seeds, DRAWN_SEEDS)
-    seeds = pd.unique(np.r_[seeds, doubtful[:DRAWN_DOUBTFUL]])
+    edges = default_edges(graph)
+    seeds = pd.unique(np.r_[_seeds_behind(edges, ranking, best, reasons), doubtful[:DRAWN_DOUBTFUL]])
     floor = ranking.scores.min()
     return render(
         "ranking.html",
@@ -53,7 +52,7 @@ def write_ranking(
         doubted=int((trust < DOUBT).sum()),
         columns=directory.columns,
         paints=PAINTS,
-        picture=_drawing(graph, directory, best, seeds, trust[seeds] < DOUBT),
+        picture=_drawing(edges, directory, best, seeds, trust[seeds] < DOUBT, reasons),
         top=directory.entries(
             top,
             rank=1 + (scores[:, None] < scores).sum(axis=1),
@@ -78,13 +77,29 @@ def _reasons(ranking: Ranking, top: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({**rows, "share": shares["share"].to_numpy()}).groupby("node").head(REASONS)
 
 
-def _drawing(graph: Graph, directory: Directory, best: np.ndarray, seeds: np.ndarray, doubted: np.ndarray) -> Picture:
+def _seeds_behind(edges: Engine, ranking: Ranking, best: np.ndarray, reasons: pd.DataFrame) -> np.ndarray:
+    """The seeds that account for the listed candidates, and then those that are linked to any of the `best`."""
+    drawn = np.zeros(edges.size, np.float32)
+    drawn[best] = 1
+    credit = np.bincount(reasons["seed"], reasons["share"], edges.size) + 1e-3 * (edges.product(drawn) > 0)
+    return lowest(-credit, ranking.seeds[credit[ranking.seeds] > 0] if len(best) else ranking.seeds, DRAWN_SEEDS)
+
+
+def _drawing(
+    edges: Engine, directory: Directory, best: np.ndarray, seeds: np.ndarray, doubted: np.ndarray, reasons: pd.DataFrame
+) -> Picture:
     rows = np.r_[best, seeds]
-    links = _strongest(graph.edges_or_neighbours(self_tuned, 10).subgraph(rows))
-    spots = fit(_spread(links), gap=48)
+    links = _strongest(edges.subgraph(rows))
+    # A candidate whose links all leave the drawing is tied to its main seed by a dotted line.
+    mains = reasons[reasons["seed"].isin(seeds)].drop_duplicates("node")
+    heads, tails = (pd.Index(rows).get_indexer(mains[end]) for end in ("node", "seed"))
+    paths = np.zeros_like(links)
+    paths[heads, tails] = ~links[heads].any(axis=1)
+    spots = fit(_spread(links | paths | paths.T), gap=48)
     figure, axes = canvas()
-    ends = np.argwhere(np.triu(links))
-    axes.add_collection(LineCollection(list(spots[ends]), colors=MUTED, alpha=0.33, linewidths=0.8, zorder=1))
+    for mask, style in ((np.triu(links), "-"), (paths, ":")):
+        lines = list(spots[np.argwhere(mask)])
+        axes.add_collection(LineCollection(lines, colors=MUTED, alpha=0.4, linewidths=0.8, linestyles=style, zorder=1))
     places = np.arange(len(best))
     paints = [PAINTS["top" if position < TABLE_ROWS else "next"] for position in places]
     x, y = spots[: len(best)].T
