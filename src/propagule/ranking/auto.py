@@ -1,0 +1,107 @@
+"""The default ranker: a committee of walks, judged on hidden seeds, run again from the seeds that it trusts.
+
+docs/default-ranker.md has the equations. Judging takes a column for each fold, but only near the seeds. Scoring takes
+the whole graph, but only a column for each round.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from propagule.engine.protocol import Engine
+from propagule.engine.threads import each
+from propagule.ranking.coherence import FEWEST_SEEDS, chance_of_coherence, degree_order
+from propagule.ranking.committee import grown_members, seeded_members
+from propagule.ranking.judging import Folds, Round
+from propagule.ranking.places import Standings
+from propagule.ranking.region import region_around
+from propagule.ranking.seeds import Seeds
+from propagule.ranking.walks import Terrain
+
+# The rounds' shares of the score. The first believes every seed, so what surrounds a lone right seed never sinks.
+SHARES = (0.25, 0.75)
+# A member with less of the posterior than this is not worth sorting the graph for.
+SLIGHT = 1e-4
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What hiding the seeds showed. `chance` is the p-value of their coherence, where there are enough to test."""
+
+    seeds: Seeds
+    rounds: list[Round]
+    trust: np.ndarray
+    chance: float | None
+
+
+class AutoRanker:
+    """The default ranker on one graph. It keeps what all lists of seeds share."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.whole = Terrain(engine, engine)
+
+    @cached_property
+    def by_degree(self) -> np.ndarray:
+        return degree_order(self.whole.engine.degrees)
+
+    def judge(self, seeds: Seeds, trust_all: bool = False) -> Verdict:
+        """Weigh the members and the seeds. A single seed has no others to be judged by, and is believed."""
+        folds = Folds(region_around(self.whole, seeds.rows, seeds.negatives), seeds)
+        trust = np.ones(len(seeds.rows))
+        doubt = not trust_all and len(trust) > 1
+        first, walks = folds.run(trust, doubt)
+        chance = chance_of_coherence(folds, walks, self.by_degree) if len(trust) >= FEWEST_SEEDS else None
+        if not doubt:
+            return Verdict(seeds, [first], trust, chance)
+        second, _ = folds.run(first.fit.trust, doubt)
+        return Verdict(seeds, [first, second], second.fit.trust, chance)
+
+    def score(self, verdicts: Sequence[Verdict]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each list of seeds, the scores and which nodes are reached. The lists share their products."""
+        whole = self.whole
+        runs = [(verdict.seeds.marked, run) for verdict in verdicts for run in verdict.rounds]
+        block = np.zeros((whole.size, len(runs)), whole.degrees.dtype)
+        for column, (marked, run) in enumerate(runs):
+            block[marked, column] = run.strengths
+        members = seeded_members(whole, block)
+
+        def plant(column: int) -> None:
+            marked, run = runs[column]
+            block[:, column] = run.group([Standings(member[:, column], marked) for member in members])
+            block[marked, column] = run.memberships
+
+        def vote(column: int) -> tuple[np.ndarray, np.ndarray]:
+            marked, run = runs[column]
+            return _vote([member[:, column] for member in members], marked, run)
+
+        each(plant, range(len(runs)))
+        members += grown_members(whole, block)
+        votes = iter(each(vote, range(len(runs))))
+        return [self._finish(verdict.seeds, [next(votes) for _ in verdict.rounds]) for verdict in verdicts]
+
+    def _finish(self, seeds: Seeds, votes: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+        """Blend the rounds, and order the nodes that no walk got to by their distance."""
+        engine = self.whole.engine
+        scores, touched = votes[0]
+        if len(votes) > 1:
+            scores = SHARES[0] * scores + SHARES[1] * votes[1][0]
+        touched[seeds.rows] = True
+        reached = np.isin(engine.components, engine.components[seeds.rows])
+        touched &= reached
+        if (reached & ~touched).any():
+            scores /= 1 + np.maximum(engine.extend(np.zeros((engine.size, 1)), touched)[1], 0)
+        scores *= reached
+        scores[seeds.rows], scores[seeds.negatives] = 1, 0
+        return scores, reached
+
+
+def _vote(members: list[np.ndarray], marked: np.ndarray, run: Round) -> tuple[np.ndarray, np.ndarray]:
+    """The posterior mean of each node's membership, and whether any member got to the node."""
+    scores, touched = np.zeros(len(members[0])), np.zeros(len(members[0]), bool)
+    for index, member in enumerate(members):
+        touched |= member > 0
+        if run.fit.posterior[index].sum() > SLIGHT:
+            scores += Standings(member, marked).through(partial(run.fit.membership, index))
+    return scores, touched
