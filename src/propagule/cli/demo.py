@@ -1,7 +1,7 @@
 """Write example files, and run the two main jobs on them as a user would."""
 
-import os
 import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +10,13 @@ from scipy import sparse
 
 from propagule.cli.options import make_parser
 from propagule.cli.run import perform
-from propagule.cli.terminal import printable
+from propagule.cli.terminal import printable, say
 from propagule.errors import InputError
 from propagule.files.output import write_table
 from propagule.graph.planted import planted_adjacency
 
 GROUP, OTHERS = 200, 2000
-RIGHT_SEEDS, WRONG_SEEDS = 30, 30
+RIGHT_SEEDS, WRONG_SEEDS = 40, 20
 LABELS_A_DIGIT, WRONG_LABELS = 10, 10
 
 
@@ -53,19 +53,21 @@ def demo(folder: Path, threads: int | None) -> None:
 
 
 def _tell(text: str) -> None:
-    print(f"\n{printable(text)}", flush=True)
+    print()
+    say(text, sys.stdout)
 
 
 def _command(job: str, files: dict[str, str], folder: Path, threads: int | None, *others: str) -> pd.DataFrame:
-    arguments = [job, *others, *(part for option, name in files.items() for part in (option, os.fspath(folder / name)))]
+    arguments = [job, *(part for option, name in files.items() for part in (option, str(folder / name)))]
+    arguments[3:3] = others
     arguments += ["--threads", str(threads)] if threads else []
-    _tell(f"$ propagule {shlex.join(arguments)}")
+    print(f"\n$ propagule {printable(shlex.join(arguments))}", flush=True)  # Unbroken, so that it can be copied.
     return perform(make_parser().parse_args(arguments), on_screen=True).table
 
 
 def _write_network(folder: Path, random: np.random.Generator) -> np.ndarray:
     """A planted network and its seeds. Returns the ids of the group's members."""
-    adjacency, classes = planted_adjacency((GROUP, OTHERS), (5, 20), 5)
+    adjacency, classes = planted_adjacency((GROUP, OTHERS), (8, 12), 5)
     ids = np.char.mod("account-%04d", random.permutation(len(classes)))
     sources, targets = sparse.triu(adjacency).nonzero()
     edges = pd.DataFrame({"source": ids[sources], "target": ids[targets]})

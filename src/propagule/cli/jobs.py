@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,11 +15,11 @@ from propagule.errors import InputError
 from propagule.files.dataset import Dataset, Sources
 from propagule.files.graphs import Network
 from propagule.files.names import Directory
-from propagule.files.seeds import Seeds, read_seeds
+from propagule.files.seeds import read_seeds
 from propagule.graph.graph import Graph
 from propagule.graph.ids import TEXT, locate
 from propagule.options import chosen_options
-from propagule.progress import logger, stage
+from propagule.progress import advise, logger, stage
 
 if TYPE_CHECKING:
     from propagule import Labelling, Ranking
@@ -47,7 +48,7 @@ def rank(options: Namespace) -> Outcome:
     data = _load(options)
     sets = read_seeds(options.seeds, data.directory, node_column=options.node_column, set_column=options.set_column)
     if options.negatives:
-        settings["negatives"] = _one_set(read_seeds(options.negatives, data.directory, kind="negatives"))
+        settings["negatives"] = _ids_in(options.negatives, data, kind="negatives")
     if options.report and None not in sets:
         raise InputError("A report shows one ranking, and these seeds form many sets. Leave out --report.")
     asked = data.directory.rows(pa.array(options.why), "nodes to explain") if options.why else None
@@ -127,7 +128,7 @@ def evaluate(options: Namespace) -> Outcome:
     labels = None if options.seeds else data.labels(needed=True)
     settings = _given(options, "positive", "known", "wrong", "draws", "random_state")
     if labels is None:
-        settings["seeds"] = list(_one_set(read_seeds(options.seeds, data.directory, node_column=options.node_column)))
+        settings["seeds"] = _ids_in(options.seeds, data, node_column=options.node_column)
     else:
         settings["labels"] = labels.by_id(data.nodes)
     evaluation = propagule.evaluate(data.graph(labels), methods=options.method, **settings)
@@ -176,10 +177,14 @@ def _load(options: Namespace) -> Dataset:
     return Dataset(sources, Network(read_cluster_graph(options.graph, **edge_options), "held by the cluster"))
 
 
-def _one_set(sets: dict[str | None, Seeds]) -> Seeds:
-    if len(sets) > 1:
-        raise InputError(f"One list of ids is needed here, and the file holds {len(sets):,} sets.")
-    return next(iter(sets.values()))
+def _ids_in(path: Path, data: Dataset, **options: Any) -> list[Hashable]:
+    """A plain list of ids, where neither sets nor weights have a meaning."""
+    first, *others = read_seeds(path, data.directory, **options).values()
+    if others:
+        raise InputError(f"{path}: One list of ids is needed here, and it holds {len(others) + 1:,} sets.")
+    if len(set(first.values())) > 1:
+        advise(f"The weights in {path.name} are not used here.")
+    return list(first)
 
 
 def _with_names(table: pd.DataFrame, directory: Directory) -> pd.DataFrame:

@@ -1,11 +1,13 @@
 """What the user sees: notices and progress on standard error, and short tables. Users' text stays text."""
 
 import logging
+import shutil
 import sys
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from propagule.errors import PropaguleWarning
 from propagule.files.controls import visible
@@ -20,9 +22,13 @@ def printable(text: object) -> str:
     return visible(str(text).replace("\n", " ").replace("\t", " "))
 
 
-def say(message: object) -> None:
-    """One line on standard error."""
-    print(printable(message), file=sys.stderr, flush=True)
+def say(message: object, stream: TextIO | None = None) -> None:
+    """One line, by default on standard error. On a terminal it breaks between words."""
+    stream, text = stream or sys.stderr, printable(message)
+    if stream.isatty():
+        width = shutil.get_terminal_size().columns
+        text = textwrap.fill(text, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+    print(text, file=stream, flush=True)
 
 
 @contextmanager

@@ -108,7 +108,7 @@ class Dataset:
             else:
                 graph = graph.with_features(values, sources.metric)
         if graph.features is not None and graph.features.encoder is not None:
-            logger.info(f"Features: {graph.features.encoder.summary}")
+            logger.info(f"Features: {graph.features.encoder.summary}.")
         return graph
 
     def _read_rows(self, nodes: pd.Index | None, named: Sequence[Hashable]) -> Rows | None:
@@ -187,9 +187,9 @@ class Dataset:
     def _without_labels(self, labels: Labels | None) -> pd.DataFrame:
         frame = self._values
         names = list(frame.columns)
-        for name in self._sources.ignore_column:
-            if name not in self._meant:
-                raise InputError(f"There is no column {name!r} to ignore. The columns are {few(names, 15)}.")
+        for name in [*self._sources.ignore_column, None if labels else self._sources.label_column]:
+            if name is not None and name not in self._meant:
+                raise InputError(f"There is no column {name!r} to leave out. The columns are {few(names, 15)}.")
         chosen = {*self._meant.values(), self.label_column}
         found = [name for name in names if name not in chosen and self._holds_labels(name, labels)]
         if found:
