@@ -15,7 +15,6 @@ from time import perf_counter
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 import propagule as pg
 from benchmarks import datasets
@@ -86,14 +85,10 @@ def simulate(root: Path, only: list[str] | None, with_peers: bool) -> None:
 def large(size: int = 1_000_000) -> None:
     """Time a batch of 50 from 50 groups, ten of which have labels already."""
     random = np.random.default_rng(0)
-    truth = random.integers(50, size=size)
+    network, truth = pg.planted_graph([size // 50] * 50, within=16, between=4)
     points = random.standard_normal((size, 128), np.float32) + random.standard_normal((50, 128), np.float32)[truth]
-    order = np.argsort(truth)
-    sources = random.integers(size, size=10 * size)
-    targets = np.where(random.random(10 * size) < 0.8, sources + random.integers(5000, size=10 * size), sources * 7919)
-    edges = sparse.coo_array((np.ones(10 * size), (order[sources], order[targets % size])), shape=(size, size))
-    labels = {row: truth[row] for row in np.flatnonzero(truth < 10)[:100]}
-    for name, graph in (("rows of 128 columns", pg.Graph.from_features(points)), ("nodes", pg.Graph(edges))):
+    labels = {row: truth[row] for row in random.choice(np.flatnonzero(truth < 10), 100)}
+    for name, graph in (("rows of 128 columns", pg.Graph.from_features(points)), ("nodes", network)):
         start = perf_counter()
         found = len(set(truth[pg.suggest(graph, labels, 50)]) - set(labels.values()))
         print(f"{size:,} {name}: {perf_counter() - start:.1f} s, and {found} of the 40 groups without a label")

@@ -90,6 +90,9 @@ def test_numbers_written_as_text_are_numbers(write):
     [
         ("id", np.arange(ROWS) ** 2 % 1009),
         ("PassengerId", np.arange(ROWS) ** 2 % 1009),
+        ("customerid", np.arange(ROWS) ** 2 % 1009),
+        ("Account Number", np.arange(ROWS) ** 2 % 1009),
+        ("digest", [bytes([255, row]) for row in range(ROWS)]),
         ("Unnamed: 0", np.arange(ROWS)),
         ("n", np.random.default_rng(0).permutation(ROWS) + 1.0),
         ("sample", [f"S-{row:03}" for row in range(ROWS)]),
@@ -112,6 +115,11 @@ def test_measurements_are_not_ids(name):
     assert beside_sizes(column, name)[0].kinds == ["number", "number"]
 
 
+def test_a_short_run_is_row_numbers_only_if_it_counts_from_the_start():
+    table = pd.DataFrame({"n": range(1, 11), "age": range(20, 30), "size": SIZES[:10]})
+    assert fit_encoder(table)[0].kinds == ["id", "number", "number"]
+
+
 @pytest.mark.parametrize(
     ("name", "levels"),
     [
@@ -119,6 +127,7 @@ def test_measurements_are_not_ids(name):
         ("store_id", [1, 2, 900]),
         ("children", ["0", "1", "3+"]),
         ("month", ["May", "June", "March"]),
+        ("version", ["1.2.3", "1.10.0", "2.1.4"]),
         ("tags", [["a"], ["a", "b"], []]),
         ("grade", pd.Categorical([1, 2, 900])),
     ],

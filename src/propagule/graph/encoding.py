@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from propagule.errors import InputError
-from propagule.graph.encoding_columns import distinct_words, has_telling_name, kind_of, suspects
+from propagule.graph.encoding_columns import distinct_words, has_telling_name, kind_of, level_counts, suspects
 from propagule.graph.encoding_numbers import LEVEL_STEP, Scaling, fit_scaling, normalise_rows, sample_of
 from propagule.graph.encoding_sparse import Bag, fit_bag, is_bag, measured_columns, one_hot_bag, tidy, unit_rows
 from propagule.graph.encoding_table import Table, as_table
@@ -36,12 +36,6 @@ class Category:
         codes, words = distinct_words(column)
         axes = pd.Index(self.levels).get_indexer(words.astype(object))
         return (axes[codes, None] == np.arange(len(self.levels))) * np.float32(LEVEL_STEP)
-
-
-def _fit_category(column: pd.Series, position: int) -> Category:
-    codes, words = distinct_words(column)
-    counts = pd.Series(np.bincount(codes, minlength=len(words))).groupby(words).sum()
-    return Category(position, counts[counts > 0].nlargest(MOST_LEVELS).index.tolist())
 
 
 Part = Scaling | Bag | Category | Text
@@ -158,7 +152,8 @@ def _fit_words(table: Table, kinds: list[str]) -> list[Part]:
     parts: list[Part] = []
     for position, kind in enumerate(kinds):
         if kind == "category":
-            parts.append(_fit_category(table.column(position), position))
+            levels = level_counts(table.column(position)).nlargest(MOST_LEVELS)
+            parts.append(Category(position, levels.index.tolist()))
         elif kind == "text":
             if text := fit_text(table.column(position), position):
                 parts.append(text)

@@ -14,18 +14,20 @@ from propagule.graph.projection import sample_rows
 Kind = Literal["number", "date", "day-first date", "category", "text", "id", "label", "constant"]
 
 MOST = 0.9  # this share of a column's cells decides its kind, and the rest are gaps
-FEWEST_ROW_NUMBERS = 8  # a shorter run of consecutive integers may well be measurements
+FEWEST_ROW_NUMBERS = 20  # a shorter run of integers may well be measurements, unless it counts up from 0 or 1
 
 _GAPS = ["", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "missing", "unknown"]
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]"
+    r"|(user|customer|client|account|patient|subject|sample|record|order|item|serial)[\W_]?(id|no|nr|number|key)$"
     r"|^(index|idx|key|no\.?|nr|#|row[\W_]?(id|no|nr|num|number|index|names?)?|unnamed: \d+|level_0)$)"
     r"|[a-z](Id|ID)$"
 )
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?"
 _DATE = (
-    rf"([a-z]+,? )?(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}[-/]\d\d|\d\d/\d{{4}}|{_MONTH} +\d\d?(st|nd|rd|th)?,? \d+"
+    r"([a-z]+,? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})|\d{4}[-/]\d\d|\d\d/\d{4}"
+    rf"|{_MONTH} +\d\d?(st|nd|rd|th)?,? \d+"
     rf"|(\d\d?(st|nd|rd|th|\.)?[- /]?)?{_MONTH},?[- /]?\d{{2,4}})((t|,? ){_CLOCK}.{{0,10}})?|{_CLOCK}"
 )
 
@@ -39,6 +41,13 @@ def distinct_words(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
     words = pd.Series(np.append(np.asarray(values, dtype=object), "")).astype("string[pyarrow]").str.strip().str.lower()
     # A gap turns a column of integers into floats, which must not make 1 and 1.0 two categories.
     return codes % len(words), words.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+
+
+def level_counts(column: pd.Series) -> pd.Series:
+    """How often each of the distinct words occurs."""
+    codes, words = distinct_words(column)
+    counts = pd.Series(np.bincount(codes, minlength=len(words))).groupby(words).sum()
+    return counts[counts > 0]
 
 
 def _parse_numbers(words: pd.Series) -> np.ndarray:
@@ -113,9 +122,11 @@ def _names_labels(name: str) -> bool:
 def _are_row_numbers(values: np.ndarray) -> bool:
     """Consecutive integers in any order, or a rising run of them from which rows have been filtered."""
     span = np.ptp(values) + 1
-    if len(values) < FEWEST_ROW_NUMBERS or not len(values) <= span <= 10 * len(values):
+    if len(values) < FEWEST_ROW_NUMBERS:
+        return bool(len(values) > 5 and values[0] in (0, 1) and np.all(np.diff(values) == 1))
+    if not len(values) <= span <= 10 * len(values):
         return False
-    if len(values) >= 20 and np.all(np.diff(values) > 0):
+    if np.all(np.diff(values) > 0):
         return True
     # Measurements that fill half of their range would repeat, once there are enough of them.
     crowded = span == len(values) or (len(values) >= 50 and span <= 2 * len(values))
@@ -153,9 +164,11 @@ def kind_of(column: pd.Series, name: str) -> Kind:
     if types.is_numeric_dtype(column):
         return _numeric_kind(read_numbers(column, "number"), named_id)
 
-    codes, words = distinct_words(column.iloc[sample_rows(len(column), 20_000)])
-    counts = pd.Series(np.bincount(codes, minlength=len(words))).groupby(words).sum()
-    if np.count_nonzero(counts) < 2:
+    try:
+        counts = level_counts(column.iloc[sample_rows(len(column), 20_000)])
+    except UnicodeError:  # binary cells, such as digests or pictures
+        return "id"
+    if len(counts) < 2:
         return "constant"
     counts = counts[~counts.index.isin(_GAPS)]
     words, cells = counts.index.to_series().reset_index(drop=True), counts.to_numpy()

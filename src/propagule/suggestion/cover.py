@@ -11,10 +11,12 @@ import numpy as np
 
 from propagule.engine.threads import each, spans
 
-# The sum runs over a sample of this many nodes, and as many are candidates.
+# The sum runs over a sample of this many nodes.
 SAMPLE = 2000
 # Picks from one sample. After that many it says little about what is left, and another is drawn.
 ROUND = 500
+# Candidates for each pick, within a quarter of the sample and all of it.
+CANDIDATES = 40
 
 
 def cover(
@@ -30,12 +32,15 @@ def cover(
     chosen = allowed[:0]
     while len(chosen) < count:
         targets = random.choice(len(vectors), min(SAMPLE, len(vectors)), replace=False)
-        candidates = allowed[np.argsort(-strengths[allowed] * random.random(len(allowed)))[:SAMPLE]]
+        step = min(ROUND, count - len(chosen))
+        # Candidates are drawn in proportion to their degrees, by a race of exponential clocks.
+        clocks = random.exponential(size=len(allowed)) / strengths[allowed]
+        candidates = allowed[np.argsort(clocks)[: min(SAMPLE, max(SAMPLE // 4, CANDIDATES * step))]]
         known = np.r_[labelled, chosen]
         covered = _best_cover(vectors[known] * lengths[known], vectors[targets])
         offers = np.maximum((vectors[candidates] * lengths[candidates]) @ vectors[targets].T, 0)
         offers **= 2
-        picks = candidates[greedy(offers, covered, need[targets], min(ROUND, count - len(chosen)))]
+        picks = candidates[greedy(offers, covered, need[targets], step)]
         chosen, allowed = np.r_[chosen, picks], allowed[~np.isin(allowed, picks)]
     return chosen
 

@@ -13,15 +13,17 @@ from propagule.graph.projection import sample_rows
 WIDTH, NARROW_WIDTH, LARGE = 64, 32, 200_000
 # The chance that a walk stays put. Below 1/3, the momentum would make the two sides of a bipartite graph oscillate.
 STAY = 0.4
+# The momentum builds up over about this many steps. Sooner, it keeps alive the noise that hides large communities.
+DELAY = 10
 # Smoothing ends after this many multiplications, a few seconds' worth, within these numbers of steps.
-WORK, FEWEST_STEPS, MOST_STEPS = 4e9, 10, 1000
+WORK, FEWEST_STEPS, MOST_STEPS = 4e9, 16, 1000
 
 
 def likeness_vectors(engine: Engine, regions: float) -> np.ndarray:
     """Unit rows, smoothed until the graph falls into about `regions` regions of like nodes.
 
-    Each step is z ← P (z + β (z − z′)), with P the lazy walk and z′ the last z. Nesterov's β = t / (t + 3) makes t
-    steps reach as far as some t² / 4 plain ones.
+    Each step is z ← P (z + β (z − z′)), with P the lazy walk and z′ the last z. With Nesterov's β = t / (t + DELAY),
+    t steps reach as far as about t² / 20 plain ones, which matters on chains and grids.
     """
     width = WIDTH if engine.size <= LARGE else NARROW_WIDTH
     degrees = np.maximum(engine.degrees, 1e-20).astype(np.float32)
@@ -41,7 +43,7 @@ def likeness_vectors(engine: Engine, regions: float) -> np.ndarray:
         if step > 1 and _overlap(vectors[watched]) >= 1 / regions:
             break
         np.subtract(vectors, last, out=ahead)
-        ahead *= step / (step + 3)
+        ahead *= step / (step + DELAY)
         ahead += vectors
         spare = last
     return _unit(vectors)
