@@ -50,7 +50,7 @@ def test_stray_text_and_totals_are_reported(write):
         assert read_rows(write(CLEAN + "Total,79.5,7950.25,\n"), with_values=True).size == 3
 
 
-@pytest.mark.parametrize("text", ["x\n0\n10\n100\n", "0\n10\n100\n", "x,y\n0,5\n10,6\n100,7\n"])
+@pytest.mark.parametrize("text", ["x\n0\n10\n100\n", "0\n10\n100\n", "heat_index,name_length\n0,5\n10,6\n100,7\n"])
 def test_a_measurement_is_not_taken_for_an_id(write, text):
     rows = read_rows(write(text), with_values=True)
     assert rows.ids is None

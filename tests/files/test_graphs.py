@@ -101,6 +101,8 @@ def test_excel_and_parquet(tmp_path):
     [
         ("a,b\nc,d\n", {("a", "b"), ("c", "d")}),
         ("user1,user2\nuser3,user4\n", {("user1", "user2"), ("user3", "user4")}),
+        ("user_ann,user_bob\nuser_cy,user_dee\n", {("user_ann", "user_bob"), ("user_cy", "user_dee")}),
+        ("user_id,item_id\nuser_a,item_b\n", {("item_b", "user_a")}),
         ("gene1,gene2\nTP53,MDM2\n", {("MDM2", "TP53")}),
         ("0 1\r\n1 1\r\n1 0\r\n", {("0", "1")}),
         ("1 2\t1\n2 3\t1\n", {("1", "2"), ("2", "3")}),

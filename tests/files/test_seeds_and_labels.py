@@ -95,6 +95,7 @@ def test_names_translate_and_ambiguous_ones_are_reported(write):
         "Labels so far,\n,\nnode,label\na, x\nb,\n35,y\n,\n",
         "node,label\na,x\nb\n35,y\nc\n",
         "label,note,node\nx,,a\ny,sure,35\ny,again,35\n",
+        "node,label,2\na,x,0.5\n35,y,0.7\n",
         ",who,what\n0,a,x\n1,35,y\n",
         "node,label,confidence,given,trust\na,x,1,true,1\nb,x,0.9,false,\n35,y,1,TRUE,1\n",
     ],

@@ -21,7 +21,7 @@ from propagule.graph.edge_columns import SAMPLE_ROWS, find_column, words
 from propagule.graph.ids import TEXT, as_text, make_index
 from propagule.progress import advise, stage
 
-ID_WORDS = {"id", "name", "barcode", "index", "unnamed"}
+ID_NAME = re.compile(r"(.* )?(id|name|barcode)|id .*|index|unnamed 0")
 # Of a table wider than this, nobody reads the numbers, so only its other columns are kept for display.
 READABLE_COLUMNS = 50
 # Distinct whole numbers in a first column with no header are ids, once there are too many rows for chance.
@@ -122,7 +122,7 @@ def _choose_ids(columns: Columns, nodes: pd.Index | None) -> Hashable:
     """The column of ids, or False."""
     names = list(columns)
     plain = first_named(names, ["node", "id", "node id"])
-    likely = [name for name in names if ID_WORDS.intersection(words(name))][:10]
+    likely = [name for name in names if ID_NAME.fullmatch(" ".join(words(name)))][:10]
     candidates = {name: cells for name in [*likely, *names[:1]] if _all_distinct(cells := columns[name])}
     if nodes is not None:
         known = as_text(nodes)

@@ -21,7 +21,9 @@ def names_columns(row: Sequence[str]) -> bool:
 
 def guess_header(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool | None:
     """True or False where the rows give evidence, and None where they do not."""
-    if names_columns(first):
+    # Ids may be made of such words too, as user_ann is.
+    wordy = 2 * sum(any(map(_has_header_word, row[:2])) for row in rest[:20]) > len(rest[:20])
+    if names_columns(first) and (not wordy or all(HEADER_WORDS.issuperset(words(cell)) for cell in first)):
         return True
     columns = [[cell for cell in column if cell.lower() not in GAPS] for column in zip(*rest[:200], strict=False)]
     if not columns:
@@ -43,15 +45,15 @@ def guess_header(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool | 
         return names_columns(first[:1]) and not recurs and len(first) > 3
     if recurs or any(cell in column for cell, column in zip(first, columns, strict=True)):
         return False
-    return True if _unlike_body(first, columns, ends) else None
+    return True if _unlike_body(first, columns, ends, wordy) else None
 
 
-def _unlike_body(first: Sequence[str], columns: list[list[str]], ends: set[str]) -> bool:
+def _unlike_body(first: Sequence[str], columns: list[list[str]], ends: set[str], wordy: bool) -> bool:
     """Whether a row of text that does not recur has the marks of a header."""
     stems = {re.sub(r"\d+", "", cell) for cell in ends}
     if any(re.sub(r"\d+", "", cell) in stems for cell in first[:2]):
         return False  # Such as user1,user2 above user3,user4.
-    if any(map(_has_header_word, first)) or list(first[:2]) in _SHORT_PAIRS:
+    if (any(map(_has_header_word, first)) and not wordy) or list(first[:2]) in _SHORT_PAIRS:
         return True
     if len(first) > 1 and len(first[0]) > 2 and are_pair(first[0], first[1], TWIN_WORDS):
         return True

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from propagule.errors import InputError
 from propagule.files.header import guess_header, names_columns
 from propagule.files.numbers import NUMBER
@@ -20,7 +22,7 @@ REMARK = r"^\s*(#+(\s|$|[-=*!])|%|//|```|sep=.$)"
 TITLE_ROWS = 20
 
 # Says which of some texts are ids of the graph.
-Knows = Callable[[Sequence[str]], Sequence[bool]]
+Knows = Callable[[Sequence[str]], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,8 @@ def _is_header(first: list[str], rest: list[list[str]], named: Sequence[str], kn
         return True
     if knows and knows(first[:1])[0] and not (len(first) > 1 and names_columns(first)):
         return False
+    if knows and first[:2] == ["node", "label"]:  # As `suggest` writes it, whatever the other columns are called.
+        return True
     if first[0].startswith("#") and not any(cell.startswith("#") for row in rest for cell in row[:2]):
         return True
     guess = guess_header(first, rest)

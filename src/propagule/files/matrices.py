@@ -1,7 +1,6 @@
 """Read matrices: NumPy's and SciPy's files, Matrix Market, and AnnData."""
 
 import io
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -75,7 +74,7 @@ def read_cells(path: Path, embedding: str | None = None, *, with_values: bool = 
         import anndata
     except ImportError as error:
         raise InputError("Reading .h5ad needs one more package. Run: pip install anndata") from error
-    with parsing("an AnnData file", TypeError), warnings.catch_warnings(action="ignore"):
+    with parsing("an AnnData file", TypeError):
         data = anndata.read_h5ad(path, backed="r")  # X stays on disk unless it is wanted.
         try:
             key = embedding or ("X_pca" if "X_pca" in data.obsm else "X")

@@ -71,10 +71,11 @@ def reading(path: Path) -> Iterator[None]:
 def parsing(kind: str, *errors: type[Exception]) -> Iterator[None]:
     """Around a library's parser: its complaints, and any of `errors`, mean that the file is not a sound `kind`."""
     usual = (ValueError, LookupError, OSError, EOFError, SyntaxError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+    complaints: tuple[type[Exception], ...] = usual + errors
     try:
         yield
     except (InputError, UnicodeDecodeError, PermissionError, IsADirectoryError):
         raise
-    except (*usual, *errors) as error:
+    except complaints as error:
         reason = str(error).strip().partition("\n")[0][:200].rstrip(".")
         raise InputError(f"It is empty, cut short, or not {kind} ({reason}).") from error

@@ -91,9 +91,7 @@ def _as_frame(edges: Any) -> pd.DataFrame:
     if isinstance(edges, pd.DataFrame):
         frame = edges
     elif hasattr(edges, "__arrow_c_stream__"):
-        table = pa.table(edges)
-        plain = [pa.large_string() if kind == pa.string_view() else kind for kind in table.schema.types]
-        table = table.cast(pa.schema(zip(table.column_names, plain, strict=True)))
+        table = edges.to_arrow() if hasattr(edges, "to_arrow") else pa.table(edges)  # Polars then gives plain text.
         frame = table.to_pandas(types_mapper={pa.string(): TEXT, pa.large_string(): TEXT}.get)
     elif isinstance(edges, np.ndarray):
         if edges.ndim != 2 or edges.shape[1] > 4:
@@ -149,7 +147,7 @@ def _from_frame(frame: pd.DataFrame, columns: EdgeColumns, bipartite: bool | Non
     if bipartite is None and not names_one_kind(columns):
         present = np.zeros((2, len(nodes) + 1), dtype=bool)
         present[0, sources] = present[1, targets] = True
-        if len(shared := nodes[present.all(axis=0)[:-1]]):
+        if len(shared := nodes[(present[0] & present[1])[:-1]]):
             check_one_kind(columns, shared[:1].tolist()[0])
     if nodes.dtype == TEXT:
         _warn_of_case_twins(as_text(nodes))
