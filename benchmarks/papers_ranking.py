@@ -123,27 +123,31 @@ def cora(data: Path) -> None:
     topics = sorted(pd.read_csv(folder / "labels.csv.gz")["label"].unique())
     graph, labels = dataset.graph(), np.array(topics)[dataset.truth]
     print(graph, end="\n\n")
+    # The planted experiment's seeds, once as a count and once as a share of the class.
+    options = {"methods": METHODS, "known": [SEEDS, SEEDS / SIZES[0]], "wrong": WRONG, "draws": GRAPHS}
     figure, axes = panels(2, len(topics), sharey="row")
     rows = {}
     for topic, top, bottom in zip(topics, axes[: len(topics)], axes[len(topics) :], strict=True):
-        options = {"methods": METHODS, "known": SEEDS, "wrong": WRONG, "draws": GRAPHS}
         evaluation = pg.evaluate(graph, labels=labels, positive=topic, **options)
         frame, name = evaluation.to_frame(), topic.replace("_", " ")
-        _curves(chart(top, "False positives", "True positives"), evaluation.roc().query("wrong == 0 and fpr <= 0.3"))
+        points = evaluation.roc().query(f"known == {SEEDS} and wrong == 0 and fpr <= 0.3")
+        _curves(chart(top, "False positives", "True positives"), points)
         top.set_title(name.replace(" ", "\n"), size=9, color=MUTED)
-        _sweep(chart(bottom, "Wrong per right", "AUC"), frame)
-        clean, noisy = (frame[frame["wrong"] == wrong] for wrong in WRONG[[0, -1]])
-        columns = {
-            "AUC": clean["auc"],
-            "found at 5% false": clean["tpr_at_5pct"],
-            "AUC, 5 wrong per right": noisy["auc"],
-            "AUC lost": clean["auc"].to_numpy() - noisy["auc"].to_numpy(),
-        }
-        rows[name] = {column: "{:.3f} / {:.3f}".format(*values) for column, values in columns.items()}
+        _sweep(chart(bottom, "Wrong per right", "AUC"), frame[frame["known"] == SEEDS])
+        for known, lines in frame.groupby("known", sort=False):
+            clean, noisy = (lines[lines["wrong"] == wrong] for wrong in WRONG[[0, -1]])
+            columns = {
+                "AUC": clean["auc"],
+                "found at 5% false": clean["tpr_at_5pct"],
+                "AUC, 5 wrong per right": noisy["auc"],
+                "AUC lost": clean["auc"].to_numpy() - noisy["auc"].to_numpy(),
+            }
+            seeds = f"{known:g}" if known >= 1 else f"{known:.0%}"
+            rows[name, seeds] = {column: "{:.3f} / {:.3f}".format(*values) for column, values in columns.items()}
     for panel in {*axes} - {axes[0], axes[len(topics)]}:
         panel.set_ylabel("")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
-    show(pd.DataFrame(rows).T.rename_axis("topic"))
+    show(pd.DataFrame(rows).T.rename_axis(["topic", "right seeds"]))
     save(figure, "cora")
 
 

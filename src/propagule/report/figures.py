@@ -1,5 +1,6 @@
 """What all pictures share. Matplotlib draws no user's text: the browser sets it over the image, in any script."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ PALETTE = ("#2a6fdb", "#f08c1a", "#1a9e77", "#d6457f", "#7b52c7", "#1fb3cf", "#9
 # Drawings have this size in their own units, which are the page's pixels at full width.
 WIDTH, HEIGHT, MARGIN = 1000, 600, 36
 # The room that a tag takes in those units.
-LETTER_WIDTH, LINE_HEIGHT = 7.2, 17
+NARROW_LETTER, WIDE_LETTER, LINE_HEIGHT = 7.2, 11.5, 17
 NUDGES = 40
 
 
@@ -98,7 +99,8 @@ def place(
     placed, boxes, steps = [], np.empty((0, 3)), np.array(list(lifts))
     marks = np.empty((0, 2)) if avoid is None else avoid
     for (x, y), tag in zip(points, tags, strict=True):
-        half = (len(tag["text"]) * LETTER_WIDTH + 8) / 2
+        wide = len(re.sub(r"[a-ln-vx-z0-9 .,:_-]", "", tag["text"]))
+        half = (wide * WIDE_LETTER + (len(tag["text"]) - wide) * NARROW_LETTER + 8) / 2
         x = np.clip(x, half, WIDTH - half)
         heights = np.clip(y - steps, LINE_HEIGHT / 2, HEIGHT - LINE_HEIGHT / 2)[:, None]
         blocked = ((abs(boxes[:, 0] - x) < boxes[:, 2] + half) & (abs(boxes[:, 1] - heights) < LINE_HEIGHT)).any(axis=1)

@@ -7,18 +7,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
 from scipy import sparse
-from scipy.sparse.csgraph import shortest_path
+from scipy.sparse.csgraph import connected_components, shortest_path
 
 from propagule.engine.protocol import Engine
-from propagule.graph.compact import default_edges
 from propagule.graph.graph import Graph
 from propagule.graph.ids import locate
-from propagule.ranking.result import Ranking
+from propagule.ranking.result import DOUBT, Ranking
 from propagule.report.figures import ALERT, MUTED, PALETTE, Picture, canvas, embed, fit, place
 from propagule.report.page import TABLE_ROWS, Directory, lowest, render, text, trust_by_row
 
-# Below this trust a seed is likelier wrong than right.
-DOUBT = 0.5
 REASONS = 3
 # About as many nodes and links as a drawing can hold while each can still be told apart.
 DRAWN_CANDIDATES, DRAWN_SEEDS, DRAWN_DOUBTFUL, LINKS_A_NODE = 45, 30, 8, 4
@@ -38,7 +35,8 @@ def write_ranking(
     best = lowest(-ranking.scores, np.flatnonzero(ranking.candidates), DRAWN_CANDIDATES)
     top, scores = best[:TABLE_ROWS], ranking.scores[best[:TABLE_ROWS]]
     reasons = _reasons(ranking, top)
-    edges = default_edges(graph)
+    assert ranking.explainer is not None
+    edges = ranking.explainer.engine
     seeds = pd.unique(np.r_[_seeds_behind(edges, ranking, best, reasons), doubtful[:DRAWN_DOUBTFUL]])
     floor = ranking.scores.min()
     return render(
@@ -69,9 +67,7 @@ def write_ranking(
 
 def _reasons(ranking: Ranking, top: np.ndarray) -> pd.DataFrame:
     """The seeds that contribute most to each of the rows `top`: node, seed and share, with rows in place of ids."""
-    if not len(top):
-        return pd.DataFrame({"node": top, "seed": top, "share": np.zeros(0)})
-    shares = ranking.explain(ranking.nodes[top]).sort_values("share", ascending=False, kind="stable")
+    shares = ranking.explain(ranking.nodes[top])
     shares = shares[shares["share"] >= 0.005]
     rows = {column: locate(ranking.nodes, shares[column]) for column in ("node", "seed")}
     return pd.DataFrame({**rows, "share": shares["share"].to_numpy()}).groupby("node").head(REASONS)
@@ -128,6 +124,7 @@ def _spread(links: np.ndarray) -> np.ndarray:
     """Positions whose distances follow the number of links between nodes (Kamada and Kawai)."""
     hops = shortest_path(sparse.csr_array(links), unweighted=True)
     # Unconnected parts lie a typical distance apart: near enough to share the canvas, far enough not to mingle.
-    hops[np.isinf(hops)] = np.percentile(hops[np.isfinite(hops)], 90) + 1.5
+    parts, _ = connected_components(links)
+    hops[np.isinf(hops)] = 1.5 + max(np.percentile(hops[np.isfinite(hops)], 75), 2 * parts**0.5)
     positions = nx.kamada_kawai_layout(nx.empty_graph(len(links)), dist=pd.DataFrame(hops**0.8).to_dict())
     return np.array(list(positions.values()))
