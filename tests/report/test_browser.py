@@ -6,16 +6,19 @@ import re
 import shutil
 from dataclasses import replace
 from html import unescape
+from pathlib import Path
+from runpy import run_path
 
 import pandas as pd
 import pytest
 
 import propagule as pg
-from benchmarks.browser import chromium
 from propagule.graph.planted import planted_adjacency
 from propagule.report import write_evaluation, write_labelling, write_ranking
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium") and not os.environ.get("CI"), reason="needs chromium")
+
+chromium = run_path(str(Path(__file__).parents[2] / "benchmarks" / "browser.py"))["chromium"]
 
 MARKUP = "\"'><u>$_{</u>{{7*7}}&lt;中"
 PROBE = """<script>addEventListener("load", () => {
