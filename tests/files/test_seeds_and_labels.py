@@ -67,6 +67,11 @@ def test_many_sets(write):
     assert read_seeds(lists, NODES, set_column="disease", node_column="genes") == expected
 
 
+def test_a_count_that_looks_like_an_id_is_not_guessed_to_be_one(write):
+    with pytest.raises(InputError, match="--node-column"):
+        read_seeds(write("set,count,genes,note\none,35,a;b,new\n"), NODES)
+
+
 def test_a_header_names_the_side_of_a_bipartite_graph(write):
     assert list(read_seeds(write("device\n35\n"), NODES)[None]) == ["device:35"]
     assert list(read_seeds(write("account\n35\n"), NODES)[None]) == ["35"]

@@ -90,7 +90,10 @@ class Dataset:
             logger.info(f"Labels from column {self.label_column!r}: {len(parts[0].rows):,}.")
         for path in sources.labels:
             parts.append(read_labels(path, self.directory, sources.node_column, wanted, sources.unknown))
-        return merge(parts)
+        labels = merge(parts)
+        if needed and not len(labels.rows):
+            raise InputError("Every label is empty. Label a few nodes first: `propagule suggest` says which.")
+        return labels
 
     def graph(self, labels: Labels | None = None) -> Graph:
         """Build the graph. No column that holds the labels becomes a feature."""

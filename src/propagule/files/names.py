@@ -82,7 +82,9 @@ class Directory:
         shares = {name: self._share(cells) for name, cells in columns.items() if not str(name).startswith("Unnamed: ")}
         fitting = [name for name, share in shares.items() if share >= 0.5]
         first = next(iter(shares or columns))
-        if not fitting or (shares[first] > 0 and (first in fitting or len(fitting) > 1)):
+        # Where ids are numbers, counts and classes fit too. Custom settles that only in the simplest tables.
+        is_simple = len(shares) <= 2 or first == 1
+        if not fitting or (is_simple and shares[first] > 0 and (first in fitting or len(fitting) > 1)):
             return first
         if len(fitting) > 1:
             raise InputError(f"The nodes could be in any of the columns {few(fitting)}. Name one with --node-column.")
@@ -98,7 +100,8 @@ class Directory:
 
     def _share(self, column: pa.ChunkedArray) -> float:
         cells = texts(column.drop_null()[:SAMPLE_ROWS])
-        return float(self.knows(cells).mean()) if len(cells) else 0.0
+        leading = pc.replace_substring_regex(cells, ";.*", "")  # A cell may list several.
+        return float((self.knows(cells) | self.knows(leading)).mean()) if len(cells) else 0.0
 
     def _by_name(self, wanted: pa.Array, names: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The rows of the names that belong to one id, and a mask of those that belong to several."""
