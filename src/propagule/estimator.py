@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from propagule.errors import InputError
 from propagule.graph.features import Features
@@ -102,11 +102,9 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         features = self.graph_.features
         if features is not None and features.encoder is None:
             raise InputError("A saved graph cannot encode new rows. Read transduction_, or fit on the table itself.")
-        X = self._checked(X, reset=False)
+        X = self._checked(X, edges=features is None, reset=False)
         if features is not None:
             return _vote(features, self.method, X, self.label_distributions_)
-        X = check_array(X, accept_sparse="csr")
-        check_non_negative(X, "GraphClassifier.predict")
         if X.shape[1] != len(self.graph_):
             raise InputError(f"X needs a column of edge weights for each of the {len(self.graph_):,} fitted nodes.")
         return _distributions(X @ self.label_distributions_)
@@ -147,16 +145,15 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             self.__dict__.pop(name, None)
         if isinstance(X, Graph):
             return X
-        X = self._checked(X, reset=True)
-        if self.affinity == "precomputed":
-            X = check_array(X, accept_sparse="csr")
-            check_non_negative(X, "GraphClassifier.fit")
-            return Graph(X)
-        return Graph.from_features(X, range(X.shape[0]), self.metric)
+        edges = self.affinity == "precomputed"
+        X = self._checked(X, edges=edges, reset=True)
+        return Graph(X) if edges else Graph.from_features(X, range(X.shape[0]), self.metric)
 
-    def _checked(self, X: Any, reset: bool) -> Any:
-        """X as the encoder takes it, after scikit-learn's checks of its shape and its column names."""
-        if not hasattr(X, "columns"):
+    def _checked(self, X: Any, edges: bool, reset: bool) -> Any:
+        """X as edge weights or as a table, after scikit-learn's checks of its shape and its column names."""
+        if edges:
+            X = check_array(X, accept_sparse="csr", ensure_non_negative=True, input_name="X", estimator=self)
+        elif not hasattr(X, "columns"):
             cells = X if sparse.issparse(X) else np.asarray(X, object if isinstance(X, list) else None)
             if cells.ndim == 1 and any(isinstance(cell, str) for cell in cells):
                 X = cells[:, None]
