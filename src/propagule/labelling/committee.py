@@ -1,86 +1,107 @@
 """Which members sit on the committee for a graph, and what they say when shown some of the labels."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from propagule.engine.protocol import Engine
 from propagule.graph.compact import neighbour_edges
 from propagule.graph.graph import Graph
-from propagule.labelling.edge_members import blocks, consensus, nearby
+from propagule.labelling.edge_members import blocks, consensus, nearby, smoothed
 from propagule.labelling.feature_members import Mixture, Regression
 from propagule.labelling.given import Given
 from propagule.labelling.shown import Shown, contrast
 
-# What each member's weight is expected to be, and how far from that it may well lie.
-PRIORS = {
-    "consensus": (1.0, 0.25),
-    "nearby": (0.1, 0.25),
-    "blocks": (0.4, 0.25),
-    "consensus of neighbours": (1.0, 0.7),
-    "nearby neighbours": (0.5, 0.7),
-    "mixture": (0.2, 0.7),
-    "regression": (0.2, 0.7),
-}
-# Labels that the regression uses. Its cost grows as their cube.
+Listener = Callable[[str, np.ndarray], None]
+
+
+class Seats(NamedTuple):
+    """The weight that each member is expected to earn, and the standard deviation of that expectation."""
+
+    expected: dict[str, float]
+    leeway: float
+
+
+# Given edges usually mean what they say, so little evidence should not move the blend far from the consensus.
+NETWORK = Seats({"consensus": 0.85, "nearby": 0.05, "blocks": 0.3}, 0.25)
+# Tables differ much more in which member suits them.
+TABLE = Seats({"row consensus": 0.9, "row nearby": 0.4, "mixture": 0.25, "regression": 0.4}, 0.7)
+# With both, the members that read features averaged along the edges lead.
+BOTH = Seats(
+    dict.fromkeys(NETWORK.expected | TABLE.expected, 0.05) | {"smoothed mixture": 0.6, "smoothed regression": 1.0}, 0.25
+)
+# The block model has a rate for each pair of classes, which is too many to learn or to pay for beyond this.
+MOST_BLOCKS = 100
+# Labels that a regression uses. Its cost grows as their cube.
 MOST_LANDMARKS = 2000
 # A node is far from the labels if it gets under this share of the mean flow, or lies this many σ² from the nearest.
 FAINT, DISTANT = 0.03, 2.0
-SAT = 1.0
-KS = 2.0
-
-
-@dataclass(frozen=True, eq=False)
-class Opinions:
-    """For some nodes, each member's `scores`, and a `familiarity` that falls from 1 to 0 far from every label."""
-
-    scores: dict[str, np.ndarray]
-    familiarity: np.ndarray
 
 
 class Committee:
     """Holds the work that does not depend on which labels are shown. `order` lists the labels, class by class."""
 
     def __init__(self, graph: Graph, given: Given, order: np.ndarray) -> None:
-        self.edges = graph.edges
-        self.features = features = graph.features
-        if features is not None:
-            self.neighbours = neighbour_edges(graph)
-            self.mixture = Mixture(features.compact.points, given.rows, len(given.classes))
-            chosen = order[np.linspace(0, len(order) - 1, min(len(order), MOST_LANDMARKS)).round().astype(int)]
-            self.regression = Regression(features.points, given.rows, chosen)
+        self.edges, self.features = edges, features = graph.edges, graph.features
+        classes = len(given.classes)
+        seats = NETWORK if features is None else TABLE if edges is None else BOTH
+        expected = {name: weight for name, weight in seats.expected.items() if name != "blocks" or classes <= MOST_BLOCKS}
+        self.seats = Seats(expected, seats.leeway)
+        if features is None:
+            return
+        chosen = order[np.linspace(0, len(order) - 1, min(len(order), MOST_LANDMARKS)).round().astype(int)]
+        self.neighbours = neighbour_edges(graph)
+        self.mixture = Mixture(features.compact.points, given.rows, classes)
+        self.regression = Regression(features.points, given.rows, chosen)
+        if edges is not None:
+            points = graph.derived(smoothed, lambda: smoothed(edges, features.compact.points))
+            self.smoothed_mixture = Mixture(points, given.rows, classes)
+            self.smoothed_regression = Regression(points, given.rows, chosen)
 
-    def poll(self, shown: Shown, rows: np.ndarray) -> Opinions:
-        """What the members make of `rows`."""
-        scores, familiarity = {}, np.zeros(len(rows), np.float32)
+    def poll(self, shown: Shown, rows: np.ndarray | slice, hear: Listener) -> np.ndarray:
+        """Give `hear` each member's name and its scores for `rows`, one member at a time to save memory.
 
-        def hear(name: str, values: np.ndarray) -> None:
-            scores[name] = _levelled(values, shown, rows)
-
+        Returns the familiarity of those rows, which falls from 1 to 0 far from every label.
+        """
+        views = []
         if self.edges is not None:
-            start, reach = consensus(self.edges, shown)
-            hear("consensus", start)
-            hear("nearby", nearby(self.edges, shown))
-            scores["blocks"] = blocks(self.edges, shown, start)[rows]
-            familiarity = _familiarity(reach[rows])
+            views.append(self._poll_edges(self.edges, shown, rows, hear))
         if self.features is not None:
-            start, reach = consensus(self.neighbours, shown)
-            hear("consensus of neighbours", start)
-            hear("nearby neighbours", nearby(self.neighbours, shown))
-            hear("mixture", self.mixture.scores(shown, start))
-            fitted, distances = self.regression.scores(shown, rows)
-            scores["regression"] = fitted * np.float32(KS * np.sqrt(fitted.shape[1]))
-            within = _familiarity(reach[rows]) * DISTANT / np.maximum(distances, DISTANT)
-            familiarity = np.maximum(familiarity, within)
-        return Opinions(scores, familiarity)
+            views.append(self._poll_features(shown, rows, hear))
+        if len(views) == 2:
+            start = self.smoothed_regression.scores(shown, slice(None))[0]
+            hear("smoothed regression", start[rows])
+            hear("smoothed mixture", _levelled(self.smoothed_mixture.scores(shown, start), shown, rows))
+        return np.max(views, axis=0)
+
+    def _poll_edges(self, edges: Engine, shown: Shown, rows: np.ndarray | slice, hear: Listener) -> np.ndarray:
+        hear("nearby", _levelled(nearby(edges, shown), shown, rows))
+        start, reach = consensus(edges, shown)
+        if "blocks" in self.seats.expected and reach.any():
+            hear("blocks", blocks(edges, shown, start, reach > 0)[rows])
+        hear("consensus", _levelled(start, shown, rows))
+        return _familiarity(reach[rows])
+
+    def _poll_features(self, shown: Shown, rows: np.ndarray | slice, hear: Listener) -> np.ndarray:
+        hear("row nearby", _levelled(nearby(self.neighbours, shown), shown, rows))
+        start, reach = consensus(self.neighbours, shown)
+        hear("mixture", _levelled(self.mixture.scores(shown, start), shown, rows))
+        hear("row consensus", _levelled(start, shown, rows))
+        scores, distances = self.regression.scores(shown, rows)
+        hear("regression", scores)
+        return _familiarity(reach[rows]) * DISTANT / np.maximum(distances, DISTANT)
 
 
-def _levelled(scores: np.ndarray, shown: Shown, rows: np.ndarray) -> np.ndarray:
-    """The `rows` of `scores` on a scale that all members share: about 1 at a typical node, and never over 2."""
-    centred, sizes = contrast(scores)
+def _levelled(scores: np.ndarray, shown: Shown, rows: np.ndarray | slice) -> np.ndarray:
+    """The `rows` of `scores`, which is used up, on a common scale: about 1 at a typical node, and never over 2."""
+    sizes = contrast(scores)
     counted = sizes[:, 0] > 0
     counted[shown.rows[shown.weights > 0]] = False
     typical = sizes[counted].mean() if counted.any() else np.float32(1)
-    return centred[rows] * ((1 + SAT) / (sizes[rows] + SAT * typical))
+    picked = scores[rows]
+    picked /= (sizes[rows] + typical) / 2
+    return picked
 
 
 def _familiarity(reach: np.ndarray) -> np.ndarray:

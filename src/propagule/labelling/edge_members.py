@@ -3,15 +3,17 @@
 import numpy as np
 
 from propagule.engine.protocol import Engine
-from propagule.labelling.shown import Shown, softmax, standardised
+from propagule.labelling.shown import Shown, row_peaks, softmax, standardised
 from propagule.solvers import settle, solve
 
 # α in (D/α − W)⁻¹, which spreads over about 1 / (1 − α) steps of a walk.
 WIDE, NEAR, ROUND = 0.995, 0.98, 0.9
 ROUNDS = 3
-BAL = 0.25
-TOL = 0.3
-RTOL = 0.05
+SMOOTHING = 0.8
+BAL = 0.5
+TOL = 1.0
+CEN = 0.6
+RTOL = 0.15
 MU = 2.0
 BETA = 1.0
 # Scores under a hundred times this share of the largest are lost to rounding in float32.
@@ -39,7 +41,7 @@ def consensus(engine: Engine, shown: Shown) -> tuple[np.ndarray, np.ndarray]:
     scores = flow[:, :-1] / np.abs(flow).max()
     for _ in range(ROUNDS):
         shares = shown.imposed(softmax(BETA * standardised(scores)))
-        shares -= volume @ shares / volume.sum()
+        shares -= CEN * (volume @ shares) / volume.sum() + (1 - CEN) / shares.shape[1]
         shares *= volume[:, None]
         scores = solve(engine, engine.degrees / ROUND, shares, RTOL)
     return scores, reach * (volume.sum() / (volume @ reach))
@@ -58,24 +60,35 @@ def nearby(engine: Engine, shown: Shown) -> np.ndarray:
     return solve(engine, diagonal, sources, _tolerance(engine, shown))
 
 
-def blocks(engine: Engine, shown: Shown, start: np.ndarray) -> np.ndarray:
+def blocks(engine: Engine, shown: Shown, start: np.ndarray, reached: np.ndarray) -> np.ndarray:
     """The log-likelihood of each node's edges under a degree-corrected block model, fitted from the scores `start`.
 
     It learns which classes link to which, where the other members take every edge to mean the same class.
     """
-    degrees = engine.degrees.astype(np.float32)
-    # Weights count in units of the mean edge.
-    unit = np.float32(degrees.sum() / engine.entries)
+    degrees = (engine.degrees * reached).astype(np.float32)
+    unit = np.float32(_mean_weight(engine))
     anchor = standardised(start)
     shares = softmax(2 * anchor)
     anchor += np.log(shown.counts + 2)
     for _ in range(ROUNDS):
-        links = engine.product(shown.imposed(shares)) / unit
+        links = engine.product(shown.imposed(shares)) * (reached[:, None] / unit)
         volumes = degrees @ shares / unit + 1e-3
         rates = (shares.T @ links + 0.5) / np.outer(volumes, volumes)
         scores = links @ np.log(rates * volumes.sum()) - np.outer(degrees / unit, rates @ volumes)
         shares = (shares + softmax(scores + anchor)) / 2
-    return np.arcsinh(scores - scores.max(axis=1, keepdims=True))
+    return np.arcsinh(scores - row_peaks(scores))
+
+
+def smoothed(engine: Engine, points: np.ndarray) -> np.ndarray:
+    """Each node's features averaged over a short walk from it, where every node has a loop of one mean edge."""
+    loop = _mean_weight(engine)
+    degrees = engine.degrees + loop
+    sources = (points - points.mean(axis=0)) * (degrees[:, None] * (1 / SMOOTHING - 1)).astype(np.float32)
+    return solve(engine, degrees / SMOOTHING - loop, sources, 1e-3)
+
+
+def _mean_weight(engine: Engine) -> float:
+    return float(engine.degrees.sum()) / engine.entries if engine.entries else 1.0
 
 
 def _tolerance(engine: Engine, shown: Shown) -> float:

@@ -68,12 +68,14 @@ class Regression:
         self.scale = float(distances.sum(dtype=np.float64)) / (len(chosen) * (len(chosen) - 1)) or 1.0
         self.gram = self._kernel(distances)
 
-    def scores(self, shown: Shown, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The scores of `rows`, and their squared distances to the nearest label in units of σ²."""
+    def scores(self, shown: Shown, which: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        """The scores of some rows, and their squared distances to the nearest label in units of σ²."""
+        rows = np.arange(self.points.shape[0])[which]
         firmness = np.minimum(shown.weights[self.chosen], 1).astype(np.float64)
         used = np.flatnonzero(firmness > 0)
         system = self.gram[np.ix_(used, used)] + np.diag(RIDGE + DOUBT * (1 / firmness[used] - 1))
-        targets = shown.centred(shown.weights)[self.chosen[used]]
+        # On the scale of the other members, where a clear answer has a root mean square of about 2.
+        targets = shown.centred(shown.weights)[self.chosen[used]] * (2 * np.sqrt(shown.marks.shape[1]))
         coefficients = np.zeros((len(self.chosen), targets.shape[1]), np.float32)
         coefficients[used] = cho_solve(cho_factor(system, overwrite_a=True, check_finite=False), targets)
         hidden = np.where(firmness > 0, 0, np.inf).astype(np.float32)

@@ -1,4 +1,4 @@
-"""The option `class_prior`: the share of all nodes that each class has."""
+"""The share of all nodes that each class has: given as `class_prior`, or guessed from the labels."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -46,3 +46,14 @@ def matching_offsets(logits: np.ndarray, shares: np.ndarray) -> np.ndarray:
         if np.abs(ratios - 1).max() < TOLERANCE:
             break
     return np.log(np.maximum(factors, np.finfo(np.float64).tiny)).astype(logits.dtype)
+
+
+def sampling_offsets(scores: np.ndarray, held: np.ndarray, codes: np.ndarray, judged: np.ndarray) -> np.ndarray:
+    """The log of how much commoner each class looks among all nodes than among the labelled ones.
+
+    It is near 0 for labels drawn at random. Where somebody labelled one class far beyond its share, it undoes that.
+    `scores` are those of all nodes, and `held` the held-out ones of the labels at the positions `judged`.
+    """
+    among_all = softmax(scores).mean(axis=0, dtype=np.float64) * len(codes)
+    among_labels = softmax(held).sum(axis=0) + np.bincount(np.delete(codes, judged), minlength=len(among_all))
+    return np.log((among_all + 1) / (among_labels + 1)).astype(np.float32)

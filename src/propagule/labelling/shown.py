@@ -1,6 +1,7 @@
 """The labels as the members of the committee see them, and the steps from scores to soft labels that they share."""
 
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -13,7 +14,7 @@ class Shown:
     marks: np.ndarray
     weights: np.ndarray
 
-    @property
+    @cached_property
     def counts(self) -> np.ndarray:
         """The weight of each class."""
         return self.weights @ self.marks
@@ -35,22 +36,28 @@ def row_sums(values: np.ndarray) -> np.ndarray:
     return np.einsum("ij->i", values)[:, None]
 
 
-def contrast(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row less its mean, and the root mean square of what is left, as a column."""
-    centred = scores - row_sums(scores) / scores.shape[1]
-    return centred, np.sqrt(np.einsum("ij,ij->i", centred, centred) / scores.shape[1])[:, None]
+def row_peaks(values: np.ndarray) -> np.ndarray:
+    """Each row's largest value, as a column. Short rows are much faster to compare a column at a time."""
+    return (reduce(np.maximum, values.T) if values.shape[1] <= 16 else values.max(axis=1))[:, None]
+
+
+def contrast(scores: np.ndarray) -> np.ndarray:
+    """Take each row's mean off it, in place, and give the root mean square of what is left, as a column."""
+    scores -= row_sums(scores) / scores.shape[1]
+    return np.sqrt(np.einsum("ij,ij->i", scores, scores) / scores.shape[1])[:, None]
 
 
 def standardised(scores: np.ndarray) -> np.ndarray:
     """Rows of mean 0 and variance 1, so that a node far from the labels speaks as loudly as a near one."""
-    centred, sizes = contrast(scores)
-    centred /= np.where(sizes > 0, sizes, 1)
-    return centred
+    result = scores.copy()
+    sizes = contrast(result)
+    result /= np.where(sizes > 0, sizes, 1)
+    return result
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
     """exp(logits), scaled so that each row sums to 1."""
-    odds = logits - logits.max(axis=1, keepdims=True)
+    odds = logits - row_peaks(logits)
     # The floor keeps out subnormal numbers, which slow every later product a hundredfold.
     np.exp(np.maximum(odds, -40, out=odds), out=odds)
     odds /= row_sums(odds)

@@ -1,7 +1,8 @@
 """Weigh the committee's members, and estimate the share of wrong labels, from labels that the members were not shown.
 
-The true class of a node has the probabilities p = f softmax(Σ wₘ sₘ) + (1 − f) / C, with sₘ the scores of member m and
-f the node's familiarity. A given label is the true class with probability 1 − ε, and otherwise any other class.
+The true class of a node has the probabilities p = f softmax(Σ wₘ sₘ + v log n) + (1 − f) / C. Here sₘ are the scores
+of member m, n counts the labels of each of the C classes, and f is the node's familiarity. A given label is the true
+class with probability 1 − ε, and otherwise any other class.
 """
 
 from dataclasses import dataclass
@@ -9,26 +10,39 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from propagule.labelling.committee import Opinions
+from propagule.labelling.committee import Seats
 from propagule.labelling.shown import row_sums, softmax
 
 # The prior of ε is worth this many wrong and right labels.
-WRONG, RIGHT = 0.3, 8.0
+WRONG, RIGHT = 0.3, 2.0
+# The standard deviation of log Σ wₘ. Without it, a timid committee explains wrong labels as well as ε does.
+TOTAL_LEEWAY = 0.4
+# The mean of v. At 1 the labels' shares count as Bayes' rule has it.
+SIZES = 1.0
+SL = 0.4
 # Scores (labels × classes) that are plenty for fitting a handful of weights.
-MOST_SCORES = 500_000
-SC = 0.5
+MOST_SCORES = 300_000
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """For each label, every member's `scores` and the `familiarity` of its node, found without that label."""
+
+    scores: dict[str, np.ndarray]
+    familiarity: np.ndarray
 
 
 @dataclass(frozen=True)
 class Blend:
-    """The members' `weights`, and the share of labels that are wrong, `noise`."""
+    """The members' `weights` w, the weight v of the class `sizes`, and the share ε of wrong labels, `noise`."""
 
     weights: dict[str, float]
+    sizes: float
     noise: float
 
-    def logits(self, opinions: Opinions) -> np.ndarray:
-        """Σ wₘ sₘ."""
-        return np.asarray(sum(weight * opinions.scores[name] for name, weight in self.weights.items()))
+    def offsets(self, counts: np.ndarray) -> np.ndarray:
+        """v log n, where every class gets one more label."""
+        return self.sizes * np.log1p(counts)
 
     def posterior(self, probabilities: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """The probabilities of the true class once each node's own label, in `codes`, is seen too."""
@@ -39,46 +53,56 @@ class Blend:
 
 
 def probabilities_of(logits: np.ndarray, familiarity: np.ndarray) -> np.ndarray:
-    """The softmax, drawn towards equal probabilities at unfamiliar nodes."""
-    probabilities = softmax(logits.astype(np.float64))
+    """The softmax in float64, drawn towards equal probabilities at unfamiliar nodes."""
+    probabilities = softmax(logits).astype(np.float64)
     # Even a node that nothing reaches keeps the order of its classes.
     kept = np.maximum(familiarity, 1e-3).astype(np.float64)[:, None]
-    probabilities *= kept
+    probabilities *= kept / row_sums(probabilities)
     probabilities += (1 - kept) / logits.shape[1]
     return probabilities
 
 
-def fit_blend(held: Opinions, codes: np.ndarray, judged: np.ndarray, priors: dict[str, tuple[float, float]]) -> Blend:
-    """The most probable weights and ε, given the held-out opinions on the labels at the positions `judged`.
+def fit_blend(held: Held, codes: np.ndarray, judged: np.ndarray, seats: Seats) -> Blend:
+    """The most probable blend, given what was said of the labels at the positions `judged`.
 
-    Each weight is at least 0, with a Gaussian prior of the mean and deviation in `priors`. With few labels the blend
-    stays near those means, and with many it goes wherever the labels lead.
+    Each weight is at least 0 and has a Gaussian prior. With few labels the blend stays near what `seats` expects, and
+    with many it goes wherever the labels lead.
     """
-    names = list(held.scores)
-    classes = held.scores[names[0]].shape[1]
+    sizes = np.log1p(np.bincount(codes))
+    classes = len(sizes)
     judged = judged[:: 1 + len(judged) * classes // MOST_SCORES]
-    scores = np.stack([held.scores[name][judged] for name in names], dtype=np.float64)
+    members = [held.scores[name][judged] for name in seats.expected]
+    scores = np.stack([*members, np.broadcast_to(sizes, members[0].shape)])
     familiarity = held.familiarity[judged].astype(np.float64)
     own = np.arange(len(judged)), codes[judged]
     own_scores = scores[:, own[0], own[1]]
-    means, deviations = np.array([priors[name] for name in names]).T
-    # The weights may also rise or fall together, which changes the confidence and not the answers.
-    precision = np.linalg.inv(np.diag(deviations**2) + SC**2 * np.outer(means, means))
+    means = np.array([*seats.expected.values(), SIZES])
+    leeways = np.array([seats.leeway] * len(members) + [SL])
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         weights, noise = parameters[:-1], parameters[-1]
-        shares = softmax(np.tensordot(weights, scores, 1))
+        shares = softmax(np.einsum("m,mic->ic", weights, scores))
         right = familiarity * shares[own] + (1 - familiarity) / classes
         other = (1 - right) / (classes - 1)
         likelihood = (1 - noise) * right + noise * other
-        pull = precision @ (weights - means)
         slopes = (1 - noise * classes / (classes - 1)) * familiarity * shares[own] / likelihood
-        by_weights = (own_scores - np.einsum("mic,ic->mi", scores, shares)) @ slopes - pull
+        by_weights = (own_scores - np.einsum("mic,ic->mi", scores, shares)) @ slopes
         by_noise = ((other - right) / likelihood).sum() + WRONG / noise - RIGHT / (1 - noise)
-        value = np.log(likelihood).sum() + WRONG * np.log(noise) + RIGHT * np.log1p(-noise) - pull @ (weights - means) / 2
-        return -value, -np.r_[by_weights, by_noise]
+        value = np.log(likelihood).sum() + WRONG * np.log(noise) + RIGHT * np.log1p(-noise)
+        penalty, by_prior = _penalty(weights, means, leeways)
+        return penalty - value, np.append(by_prior - by_weights, -by_noise)
 
-    # Beyond this bound a label would say nothing of its class.
-    bounds = [(0, None)] * len(names) + [(1e-4, 0.9 * (1 - 1 / classes))]
-    best = minimize(loss, np.r_[means, 0.05], jac=True, method="L-BFGS-B", bounds=bounds).x
-    return Blend(dict(zip(names, best[:-1].tolist(), strict=True)), float(best[-1]))
+    # At 1 − 1/C a label would say nothing of its class.
+    bounds = [(0, None)] * len(means) + [(1e-4, 0.9 * (1 - 1 / classes))]
+    *weights, size, noise = minimize(loss, [*means, 0.1], jac=True, method="L-BFGS-B", bounds=bounds).x.tolist()
+    return Blend(dict(zip(seats.expected, weights, strict=True)), size, noise)
+
+
+def _penalty(weights: np.ndarray, means: np.ndarray, leeways: np.ndarray) -> tuple[float, np.ndarray]:
+    """Minus the log prior of the weights, of which the last is v, and its gradient."""
+    departures = (weights - means) / leeways
+    total = weights[:-1].sum() + 1e-3
+    excess = np.log(total / means[:-1].sum()) / TOTAL_LEEWAY
+    gradient = departures / leeways
+    gradient[:-1] += excess / TOTAL_LEEWAY / total
+    return (departures @ departures + excess**2) / 2, gradient
