@@ -130,6 +130,14 @@ def test_whatever_the_csv_module_writes_is_read_back(write, pairs, delimiter, en
     assert set(edges_of(write(text.getvalue()))) == {tuple(sorted(pair)) for pair in pairs if pair[0] != pair[1]}
 
 
+def test_a_file_large_enough_to_be_mapped_reads_the_same(write):
+    rows = 1 << 20
+    text = "\ufeffsource,target\n" + "account-1,account-2\n" * rows + '"x",account-1\n'
+    assert edges_of(write(text)) == {("account-1", "account-2"): rows, ("account-1", "x"): 1}
+    with pytest.raises(InputError, match=f"Line {rows + 3} is not UTF-8"):
+        read_graph(write(text.encode() + b"\xeb,c\n", "other.csv"))
+
+
 def test_columns_can_be_named_or_numbered(write):
     path = write("number,who,whom,n\n1,a,b,5\n2,b,c,6\n3,c,a,7\n")
     with pytest.raises(InputError, match="--source"):

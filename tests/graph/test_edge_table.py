@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from propagule import InputError, PropaguleWarning
+from propagule import InputError, PropaguleWarning, use_threads
 from propagule.graph import numbering
 from propagule.graph.edge_columns import choose_columns
 from propagule.graph.edge_table import parse_edges
@@ -54,7 +54,7 @@ def test_nodes_come_in_order_of_first_appearance(pairs):
 def test_the_kernel_for_large_tables_numbers_ids_as_pandas_does(pairs, batch):
     columns = [column for _, column in pd.DataFrame(pairs, dtype="string[pyarrow]").items()]
     codes, ids = numbering.number_ids(columns)
-    with patch.multiple(numbering, MANY_ROWS=0, BATCH=batch):
+    with patch.multiple(numbering, MANY_ROWS=0, BATCH=batch), use_threads(batch % 4 + 1):
         quick_codes, quick_ids = numbering.number_ids(columns)
     assert quick_codes.tolist() == codes.tolist()
     assert quick_ids.tolist() == ids.tolist()

@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 from collections.abc import Sequence
 
 from propagule.cli.options import make_parser
@@ -14,4 +15,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     from propagule.cli.run import run
 
-    return run(options)
+    if arguments is not None:
+        return run(options)
+    # The process is ours. Searching the imported libraries for garbage would take a quarter of a small job's time.
+    gc.set_threshold(500_000)
+    status = run(options)
+    gc.freeze()
+    return status

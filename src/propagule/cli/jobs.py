@@ -196,6 +196,7 @@ def _with_names(table: pd.DataFrame, directory: Directory) -> pd.DataFrame:
 def _own_columns(data: Dataset, rows: np.ndarray | None = None) -> pd.DataFrame:
     """The nodes' own columns as the user wrote them, without the one that the labels came from."""
     columns = {name: cells for name, cells in data.columns.items() if name != data.label_column}
+    columns = {name: cells for name, cells in columns.items() if not pa.types.is_nested(cells.type)}
     taken = {name: cells if rows is None else cells.take(rows) for name, cells in columns.items()}
     return pd.DataFrame({name: cells.to_pandas(types_mapper=pd.ArrowDtype) for name, cells in taken.items()})
 

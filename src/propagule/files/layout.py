@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from mmap import mmap
 from typing import NamedTuple
 
 import numpy as np
@@ -45,13 +46,15 @@ class _Row(NamedTuple):
         return _Row(self.line, padded(self.cells, width))
 
 
-def find_layout(data: bytes, *, usual_header: bool, named: Sequence[str] = (), knows: Knows | None = None) -> Layout:
+def find_layout(
+    data: bytes | mmap, *, usual_header: bool, named: Sequence[str] = (), knows: Knows | None = None
+) -> Layout:
     """The layout of `data`.
 
     The first row is a header if it holds one of the `named` columns, and data if it starts with an id that `knows`.
     Otherwise its content decides, or failing that `usual_header`.
     """
-    mark = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+    mark = len(codecs.BOM_UTF8) if data[:3] == codecs.BOM_UTF8 else 0
     raw = _first_lines(data, mark)
     b"".join(raw).decode()  # Here an error knows its place in the file.
     lines = [line.decode() for line in raw]
@@ -86,7 +89,7 @@ def find_layout(data: bytes, *, usual_header: bool, named: Sequence[str] = (), k
     return Layout(delimiter, names, [row.cells for row in body], width, offset, start + 1)
 
 
-def _first_lines(data: bytes, start: int) -> list[bytes]:
+def _first_lines(data: bytes | mmap, start: int) -> list[bytes]:
     size = 1 << 17
     while True:
         lines = data[start : start + size].splitlines(keepends=True)

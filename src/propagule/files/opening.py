@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import mmap
 import sys
 import zipfile
 import zlib
@@ -42,6 +43,14 @@ def read_bytes(path: Path) -> bytes:
     if str(path) == "-":
         return sys.stdin.buffer.read()
     return _UNPACK.get(path.suffix.lower(), Path.read_bytes)(path)
+
+
+def map_bytes(path: Path) -> bytes | mmap.mmap:
+    """As `read_bytes`, but a large plain file is not copied."""
+    if path.suffix.lower() in _UNPACK or not path.is_file() or path.stat().st_size < 1 << 24:
+        return read_bytes(path)
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 class FileError(InputError):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from mmap import mmap
 from pathlib import Path
 
 import pandas as pd
@@ -17,7 +18,7 @@ from propagule.engine.threads import thread_count
 from propagule.errors import InputError
 from propagule.files.layout import REMARK, Knows, Layout, find_layout, padded, ragged_message
 from propagule.files.numbers import decimal_mark
-from propagule.files.opening import extension, parsing, read_bytes
+from propagule.files.opening import extension, map_bytes, parsing, read_bytes
 from propagule.graph.edge_columns import SAMPLE_ROWS, words
 from propagule.graph.ids import as_index, as_text, tidy
 
@@ -50,7 +51,7 @@ def open_table(path: Path, *, usual_header: bool, named: Sequence[Hashable] = ()
     if extension(path) in PARQUET or path.is_dir():
         return _open_parquet(path)
     with parsing("the kind of file that its name says"):
-        data = _sheet_as_text(path) if extension(path) in SPREADSHEETS else read_bytes(path)
+        data = _sheet_as_text(path) if extension(path) in SPREADSHEETS else map_bytes(path)
     layout = find_layout(data, usual_header=usual_header, named=[n for n in named if isinstance(n, str)], knows=knows)
     places = _name_columns(layout)
 
@@ -126,19 +127,20 @@ def _name_columns(layout: Layout) -> dict[Hashable, int]:
 
 
 def _read_text(
-    data: bytes, layout: Layout, places: dict[Hashable, int], may_be_short: bool, names: Sequence[Hashable]
+    data: bytes | mmap, layout: Layout, places: dict[Hashable, int], may_be_short: bool, names: Sequence[Hashable]
 ) -> Columns:
     wanted = [str(places[name]) for name in names]
     if layout.offset >= len(data):
         raise InputError("It has a header but no rows.")
+    quoted = data.find(b'"') >= 0
     # Arrow does not skip the space in `a, "b"`, and would keep the quotes.
-    spaced = b'"' in data and re.match(rb'[^\r\n]*"[,;] "|[^"\r\n]*[,;] "', data[layout.offset : layout.offset + 999])
+    spaced = quoted and re.match(rb'[^\r\n]*"[,;] "|[^"\r\n]*[,;] "', data[layout.offset : layout.offset + 999])
     body = re.sub(rb'([,;]) "', rb'\1"', data[layout.offset :]) if spaced else memoryview(data)[layout.offset :]
-    parse = partial(_parse, layout=layout, wanted=list(dict.fromkeys(["0", *wanted])), quoted=b'"' in data)
+    parse = partial(_parse, layout=layout, wanted=list(dict.fromkeys(["0", *wanted])), quoted=quoted)
     try:
         table = parse(body)
     except pa.ArrowInvalid:
-        data.decode()  # Names the line, if that is the fault.
+        str(data, "utf-8")  # Names the line, if that is the fault.
         body = _squeeze(bytes(body)) if layout.delimiter == " " else body
         table = _parse_irregular(_pad(bytes(body), layout) if may_be_short else body, parse, layout)
     last = [column[-1].as_py() or "" for column in table.columns] if len(table) else []

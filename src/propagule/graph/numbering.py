@@ -7,11 +7,13 @@ import pandas as pd
 import pyarrow as pa
 
 from propagule.engine.jit import kernel, prefetch
+from propagule.engine.threads import each, spans, thread_count
 from propagule.graph.ids import TEXT, as_index, as_text, tidy
 
 # From this many rows of text the kernel saves more time than it takes to compile.
 MANY_ROWS = 1 << 20
 BATCH = 1 << 15  # Rows whose text and hashes stay in the cache.
+MOST_BOOKS = 4  # Each thread keeps its own book of ids, and merging them is serial.
 AHEAD = 8  # Ids between one step of a look-up and the next, while memory answers.
 
 
@@ -62,13 +64,23 @@ def _number_any(columns: list[pd.Index]) -> tuple[np.ndarray, pd.Index]:
 def _number_text(table: pa.Table) -> tuple[np.ndarray, pd.Index]:
     """As `_number_any`, but several times faster than pandas or Arrow, whose look-ups wait for memory one by one."""
     codes = np.empty((table.num_columns, len(table)), dtype=np.int32)
-    book, done = _Book(), 0
-    for batch in table.to_batches(BATCH):
-        cells = pa.concat_arrays([column.cast(pa.large_string()) for column in batch.columns]).fill_null("")
-        found = book.enter(cells.take(_row_by_row(batch.num_columns, len(batch))))
-        codes[:, done : done + len(batch)] = found.reshape(len(batch), batch.num_columns).T
-        done += len(batch)
-    return codes, as_index(book.entries())
+
+    def number(part: slice) -> _Book:
+        book, done = _Book(), part.start
+        for batch in table[part].to_batches(BATCH):
+            cells = pa.concat_arrays([column.cast(pa.large_string()) for column in batch.columns]).fill_null("")
+            found = book.enter(cells.take(_row_by_row(batch.num_columns, len(batch))))
+            codes[:, done : done + len(batch)] = found.reshape(len(batch), batch.num_columns).T
+            done += len(batch)
+        return book
+
+    parts = spans(len(table), -(-len(table) // min(thread_count(), MOST_BOOKS)))
+    first, *others = each(number, parts)
+    for part, book in zip(parts[1:], others, strict=True):  # In order, so the codes are those of a single pass.
+        recode = first.enter(book.entries()).astype(np.int32)
+        for column in codes[:, part]:
+            column[:] = recode[column]
+    return codes, as_index(first.entries())
 
 
 class _Book:
