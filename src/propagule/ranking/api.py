@@ -56,7 +56,7 @@ def rank(
     """
     options = _options(method, negatives, trust_all, damping, threshold)
     nodes = checked(graph).nodes
-    listed = Seeds.of(nodes, *seed_rows(nodes, seeds), negative_rows(nodes, negatives))
+    listed = Seeds.of(nodes, seed_rows(nodes, seeds), negative_rows(nodes, negatives))
     (ranking,), incoherent = _rank_lists(graph, [listed], method, options)
     if incoherent:
         advise(f"The seeds {INCOHERENT}")
@@ -104,7 +104,7 @@ def _rank_lists(
     batches = [lists[span] for span in spans(len(lists), min(BATCH_LISTS, BATCH_SCORES // len(graph)))]
     if method != "auto":
         return [ranking for batch in batches for ranking in _published(graph, batch, method, options)], []
-    ranker = graph.derived(AutoRanker, lambda: AutoRanker(_default_edges(graph)))
+    ranker = graph.derived(AutoRanker, lambda: AutoRanker(_default_edges(graph), graph.sides))
     trust_all = "trust_all" in options
     rankings, chances = [], []
     with stage("Ranking", len(lists)) as advance:
@@ -129,8 +129,7 @@ def _default_edges(graph: Graph) -> Engine:
 def _judged(graph: Graph, engine: Engine, verdict: Verdict, scores: np.ndarray, reached: np.ndarray) -> Ranking:
     seeds = verdict.seeds
     strengths = seeds.weights * verdict.trust
-    candidates = reached.copy() if graph.features is None else np.ones(len(graph), bool)
-    candidates[seeds.marked] = False
+    candidates = _candidates(graph, seeds, reached | (graph.features is not None))
     if graph.features is not None and len(rows := np.flatnonzero(candidates & ~reached)):
         from propagule.ranking.features import score_unreached
 
@@ -138,6 +137,13 @@ def _judged(graph: Graph, engine: Engine, verdict: Verdict, scores: np.ndarray, 
         scores[rows] = scores[scores > 0].min() * score_unreached(points, seeds.rows, strengths, rows)
     trust = dict(zip(graph.nodes[seeds.rows].tolist(), verdict.trust.tolist(), strict=True))
     return Ranking(graph.nodes, scores, "auto", seeds.rows, candidates, trust, Explainer(engine, seeds.rows, strengths))
+
+
+def _candidates(graph: Graph, seeds: Seeds, answered: np.ndarray) -> np.ndarray:
+    """The nodes with an answer that the user did not mark. In a bipartite graph they are of the seeds' kind."""
+    candidates = answered.copy() if graph.sides is None else answered & np.isin(graph.sides, graph.sides[seeds.rows])
+    candidates[seeds.marked] = False
+    return candidates
 
 
 def _published(graph: Graph, lists: list[Seeds], method: str, options: Mapping[str, Any]) -> list[Ranking]:
@@ -156,8 +162,7 @@ def _published(graph: Graph, lists: list[Seeds], method: str, options: Mapping[s
         results = [run(engine, np.ascontiguousarray(start), **options) for start in starts.T]
     rankings = []
     for seeds, (scores, reached) in zip(lists, results, strict=True):
-        candidates = reached.copy()
-        candidates[seeds.rows] = False
+        candidates = _candidates(graph, seeds, reached)
         explainer = Explainer(engine, seeds.rows, seeds.weights, options.get("damping", Explainer.damping))
         rankings.append(
             Ranking(graph.nodes, np.ascontiguousarray(scores), method, seeds.rows, candidates, {}, explainer)

@@ -13,15 +13,16 @@ import numpy as np
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import each
 from propagule.ranking.coherence import FEWEST_SEEDS, chance_of_coherence, degree_order
-from propagule.ranking.committee import grown_members, seeded_members
-from propagule.ranking.judging import Folds, Round
+from propagule.ranking.committee import far_walk, grow, grown_members, seeded_members
+from propagule.ranking.folds import Folds, signatures
 from propagule.ranking.places import Standings
-from propagule.ranking.region import region_around
+from propagule.ranking.region import region_around, region_size
+from propagule.ranking.rounds import Round, judge_round
 from propagule.ranking.seeds import Seeds
 from propagule.ranking.walks import Terrain
 
 # The rounds' shares of the score. The first believes every seed, so what surrounds a lone right seed never sinks.
-SHARES = (0.25, 0.75)
+SHARES = (0.2, 0.8)
 # A member with less of the posterior than this is not worth sorting the graph for.
 SLIGHT = 1e-4
 
@@ -39,23 +40,33 @@ class Verdict:
 class AutoRanker:
     """The default ranker on one graph. It keeps what all lists of seeds share."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.whole = Terrain(engine, engine)
+    def __init__(self, engine: Engine, sides: np.ndarray | None = None) -> None:
+        self.whole, self.sides = Terrain(engine, engine), sides
 
     @cached_property
     def by_degree(self) -> np.ndarray:
-        return degree_order(self.whole.engine.degrees)
+        return degree_order(self.whole.engine.degrees, self.sides)
+
+    @cached_property
+    def signatures(self) -> np.ndarray:
+        return signatures(self.whole)
 
     def judge(self, seeds: Seeds, trust_all: bool = False) -> Verdict:
         """Weigh the members and the seeds. A single seed has no others to be judged by, and is believed."""
-        folds = Folds(region_around(self.whole, seeds.rows, seeds.negatives), seeds)
         trust = np.ones(len(seeds.rows))
         doubt = not trust_all and len(trust) > 1
-        first, walks = folds.run(trust, doubt)
-        chance = chance_of_coherence(folds, walks, self.by_degree) if len(trust) >= FEWEST_SEEDS else None
+        wide = folds = Folds(self.whole, seeds, np.lexsort((seeds.weights, self.signatures[seeds.rows])))
+        if count := region_size(self.whole, seeds):
+            walks = far_walk(self.whole, wide.sources(seeds.strengths(trust)))
+            region = region_around(self.whole, seeds, walks, count)
+            folds = Folds(region, seeds, wide.order, wide.places(wide.standings(walks)))
+            first, _ = judge_round(folds, trust, doubt)
+        else:
+            first, walks = judge_round(folds, trust, doubt)
+        chance = chance_of_coherence(wide, walks, self.by_degree) if len(trust) >= FEWEST_SEEDS else None
         if not doubt:
             return Verdict(seeds, [first], trust, chance)
-        second, _ = folds.run(first.fit.trust, doubt)
+        second, _ = judge_round(folds, first.fit.trust, doubt)
         return Verdict(seeds, [first, second], second.fit.trust, chance)
 
     def score(self, verdicts: Sequence[Verdict]) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -69,7 +80,7 @@ class AutoRanker:
 
         def plant(column: int) -> None:
             marked, run = runs[column]
-            block[:, column] = run.group([Standings(member[:, column], marked) for member in members])
+            block[:, column] = grow(Standings(members[run.seeded.best][:, column], marked), run.seeded.size)
             block[marked, column] = run.memberships
 
         def vote(column: int) -> tuple[np.ndarray, np.ndarray]:

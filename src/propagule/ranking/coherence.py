@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from propagule.ranking.judging import Folds
-from propagule.ranking.region import believed_places
+from propagule.ranking.folds import Folds
 
 # Fewer seeds than this could not pass the test, however right they were.
 FEWEST_SEEDS = 5
@@ -15,19 +14,21 @@ LEVEL = 0.1
 PEERS, MOST_SEEDS = 200, 1000
 
 
-def degree_order(degrees: np.ndarray) -> np.ndarray:
-    """Rows by degree. Ties are shuffled, since neighbouring rows of a file are often neighbours in the graph."""
-    shuffled = np.random.default_rng(0).permutation(len(degrees))
-    return shuffled[np.argsort(degrees.astype(np.float32)[shuffled], kind="stable")]
+def degree_order(degrees: np.ndarray, sides: np.ndarray | None) -> np.ndarray:
+    """Rows by side and degree. Ties are shuffled, since neighbouring rows of a file are often neighbours in the graph."""
+    # Positive floats sort as their bits do, so one integer holds the side, the degree and a random number.
+    keys = degrees.astype(np.float32).view(np.uint32).astype(np.int64) << 31
+    keys |= np.random.default_rng(0).integers(0, 2**31, len(degrees))
+    return np.argsort(keys if sides is None else keys | (sides.astype(np.int64) << 62))
 
 
 def chance_of_coherence(folds: Folds, walks: np.ndarray, by_degree: np.ndarray) -> float:
-    """The p-value of the hidden seeds' scores in `walks`, which must not depend on any trust.
+    """The p-value of the hidden seeds' scores in `walks`, which cover the whole graph and do not depend on any trust.
 
     uᵢ is the share of seed i's peers in degree that outscore it, so it is uniform for a random node, and −log uᵢ has
     mean and variance 1. Closeness is mutual, which at most doubles the variance of their sum.
     """
-    terrain, size = folds.terrain, len(by_degree)
+    size = len(by_degree)
     tested = folds.order[:: -(-len(folds.order) // MOST_SEEDS)]
     fold = folds.fold[tested, None]
     count = min(size, PEERS, max(20, size // 10))
@@ -35,12 +36,7 @@ def chance_of_coherence(folds: Folds, walks: np.ndarray, by_degree: np.ndarray) 
     middles[by_degree] = np.arange(size)
     starts = np.clip(middles[folds.seeds.rows[tested]] - count // 2, 0, size - count)
     peers = by_degree[starts[:, None] + np.arange(count)]
-    positions = np.minimum(terrain.inside(peers), terrain.size - 1)
-    theirs, own = walks[positions, fold], walks[folds.positions[tested, None], fold]
-    if terrain.rows is not None:
-        # All that lies outside the region, or late in it, is one tie.
-        floors = np.partition(walks, -believed_places(terrain), axis=0)[-believed_places(terrain)][fold]
-        theirs, own = np.where(terrain.rows[positions] == peers, theirs.clip(floors), floors), own.clip(floors)
+    theirs, own = walks[peers, fold], walks[folds.positions[tested, None], fold]
     others = ~np.isin(peers, folds.seeds.marked)
     total = others.sum(axis=1) + 1
     low, high = ((theirs > own) & others).sum(axis=1) / total, (((theirs >= own) & others).sum(axis=1) + 1) / total

@@ -10,24 +10,30 @@ from propagule.ranking.places import Standings
 from propagule.ranking.walks import Terrain
 
 # A member is a spread, and the power of degree by which it favours well-connected nodes.
-SEEDED = (("near", 1.0), ("far", 0.0))
-GROWN = (("near", 0.5), ("far", 0.0), ("far", 0.5))
-# The damping and steps of the far spread. From a few seeds it must go a long way; from a grown group it only smooths.
-FROM_SEEDS, FROM_GROUP = (0.98, 14), (0.85, 6)
+PLAIN = ("far", 0.0)
+SEEDED = (("near", 1.0), PLAIN)
+GROWN = (("near", 0.5), PLAIN, ("far", 0.5))
+# The damping and most steps of the far spread. From a few seeds it must go a long way; from a grown group it only smooths.
+FROM_SEEDS, FROM_GROUP = (0.99, 30), (0.85, 6)
 
 
 def seeded_members(terrain: Terrain, sources: np.ndarray) -> list[np.ndarray]:
     """Walks from the seeds: of one or two steps, and of any length."""
     first = terrain.average(sources / terrain.degrees)
-    spreads = {"near": first + terrain.average(first), "far": terrain.walk(sources, *FROM_SEEDS)}
-    return [_favour_degree(terrain, spreads[spread], power) for spread, power in SEEDED]
+    spreads = {"near": first + terrain.average(first), "far": far_walk(terrain, sources)}
+    return [favour_degree(terrain, spreads[spread], power) for spread, power in SEEDED]
+
+
+def far_walk(terrain: Terrain, sources: np.ndarray) -> np.ndarray:
+    """The last of the seeded members, and the one that suits most groups."""
+    return terrain.walk(sources, *FROM_SEEDS)
 
 
 def grown_members(terrain: Terrain, group: np.ndarray) -> list[np.ndarray]:
     """Walks from a grown group: the share of a node's neighbours that is in it, and a smoothed form of that."""
     smoothed = terrain.walk(group * terrain.degrees, *FROM_GROUP)
     spreads = {"near": terrain.average(group), "far": terrain.average(smoothed)}
-    return [_favour_degree(terrain, spreads[spread], power) for spread, power in GROWN]
+    return [favour_degree(terrain, spreads[spread], power) for spread, power in GROWN]
 
 
 def grow(standings: Standings, size: float) -> np.ndarray:
@@ -39,7 +45,7 @@ def grow(standings: Standings, size: float) -> np.ndarray:
     return standings.through(lambda places: profile(places, size) - last)
 
 
-def _favour_degree(terrain: Terrain, scores: np.ndarray, power: float) -> np.ndarray:
+def favour_degree(terrain: Terrain, scores: np.ndarray, power: float) -> np.ndarray:
     """Multiply what a node has above the mean by a power of its degree.
 
     At a power of ½ this is a z-score: a high mean over many neighbours says more than the same mean over one.

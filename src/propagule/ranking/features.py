@@ -8,19 +8,17 @@ from propagule.engine.threads import spans
 from propagule.graph.compact import neighbour_edges
 from propagule.graph.graph import Graph
 
-# Where there are both, the edges between neighbouring rows together weigh this much of the given edges.
-NEIGHBOURS = 0.5
 # Rows with no path to a seed are measured against this many of the strongest seeds, so many rows at a time.
 ANCHORS, BATCH = 256, 8192
 
 
 def joined_edges(graph: Graph) -> Engine:
-    """The edges between neighbouring rows, added to the given edges if there are any."""
+    """The edges between neighbouring rows, added to any given edges so that both kinds weigh the same in all."""
     neighbours = neighbour_edges(graph)
     if graph.edges is None or not graph.edges.entries:
         return neighbours
     rows = np.arange(len(graph))
-    scale = NEIGHBOURS * graph.edges.degrees.sum() / neighbours.degrees.sum()
+    scale = graph.edges.degrees.sum() / neighbours.degrees.sum()
     return LocalEngine(graph.edges.subgraph(rows) + scale * neighbours.subgraph(rows))
 
 

@@ -39,6 +39,12 @@ class Fit:
     trust: np.ndarray
 
     @property
+    def best(self) -> int:
+        """The likeliest member, or the last of several that are tied."""
+        weights = self.posterior.sum(axis=1)
+        return int(np.flatnonzero(weights > 0.999 * weights.max())[-1])
+
+    @property
     def size(self) -> float:
         """The geometric mean of k."""
         return float(np.exp(self.posterior.sum(axis=0) @ np.log(self.sizes)))

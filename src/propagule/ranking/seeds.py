@@ -11,24 +11,27 @@ from propagule.errors import InputError
 from propagule.graph.ids import as_index, few, locate, unknown_message
 from propagule.progress import advise
 
+Weighted = tuple[np.ndarray, np.ndarray]  # Rows, and their weights.
+
 # All negatives together weigh at most this share of the seeds, so that a long list of them cannot drown the seeds.
 NEGATIVE_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Seeds:
-    """The `rows` of the seeds with their `weights`, of which the largest is 1, and the rows known not to belong."""
+    """The `rows` of the seeds and of the `negatives`, known not to belong. The largest of each one's weights is 1."""
 
     rows: np.ndarray
     weights: np.ndarray
     negatives: np.ndarray
+    negative_weights: np.ndarray
 
     @classmethod
-    def of(cls, nodes: pd.Index, rows: np.ndarray, weights: np.ndarray, negatives: np.ndarray) -> "Seeds":
+    def of(cls, nodes: pd.Index, seeds: Weighted, negatives: Weighted) -> "Seeds":
         """Check that no seed is a negative, and scale the weights."""
-        if len(both := np.intersect1d(rows, negatives)):
+        if len(both := np.intersect1d(seeds[0], negatives[0])):
             raise InputError(f"Some nodes are both seeds and negatives: {few(nodes[both])}. Keep each in one list.")
-        return cls(rows, weights / weights.max(), negatives)
+        return cls(seeds[0], seeds[1] / seeds[1].max(), negatives[0], negatives[1] / negatives[1].max(initial=0))
 
     @property
     def marked(self) -> np.ndarray:
@@ -39,22 +42,20 @@ class Seeds:
         """How strongly each marked node spreads: a seed by weight × trust, and a negative like a seed, reversed."""
         strengths = self.weights * trust
         strengths /= strengths.max()
-        against = min(strengths.mean(), NEGATIVE_SHARE * strengths.sum() / max(len(self.negatives), 1))
-        return np.r_[strengths, np.full(len(self.negatives), -against)]
+        against = min(strengths.mean(), NEGATIVE_SHARE * strengths.sum() / max(self.negative_weights.sum(), 1))
+        return np.r_[strengths, -against * self.negative_weights]
 
 
-def negative_rows(nodes: pd.Index, negatives: Any) -> np.ndarray:
-    """The distinct rows of a collection of ids, which may be empty or None."""
-    if isinstance(negatives, Mapping):
-        raise InputError("The negatives take no weights. Give a list of ids.")
+def negative_rows(nodes: pd.Index, negatives: Any) -> Weighted:
+    """As `seed_rows`, but there may be none."""
     if isinstance(negatives, Iterator):
         negatives = list(negatives)
     if negatives is None or (isinstance(negatives, Sized) and not len(negatives)):
-        return np.empty(0, np.int64)
-    return seed_rows(nodes, negatives, "negatives")[0]
+        return np.empty(0, np.int64), np.empty(0)
+    return seed_rows(nodes, negatives, "negatives")
 
 
-def seed_rows(nodes: pd.Index, seeds: Any, kind: str = "seeds") -> tuple[np.ndarray, np.ndarray]:
+def seed_rows(nodes: pd.Index, seeds: Any, kind: str = "seeds") -> Weighted:
     """The distinct rows, ascending, and the weights of a collection of ids or a mapping from id to weight."""
     ids, weights = _ids_and_weights(seeds, kind)
     if not len(ids):
@@ -67,7 +68,7 @@ def seed_rows(nodes: pd.Index, seeds: Any, kind: str = "seeds") -> tuple[np.ndar
     return _distinct(rows, weights)
 
 
-def named_seeds(nodes: pd.Index, seed_sets: Any, negatives: np.ndarray) -> dict[Hashable, Seeds]:
+def named_seeds(nodes: pd.Index, seed_sets: Any, negatives: Weighted) -> dict[Hashable, Seeds]:
     """The seeds of each set that has some in the graph. Unknown ids get one warning for all sets together."""
     lists, unknown, empty = {}, [], []
     for name, seeds in _sets(seed_sets).items():
@@ -76,7 +77,7 @@ def named_seeds(nodes: pd.Index, seed_sets: Any, negatives: np.ndarray) -> dict[
             rows = locate(nodes, ids)
             unknown += ids[rows < 0].tolist()
             if (rows >= 0).any():
-                lists[name] = Seeds.of(nodes, *_distinct(rows, weights), negatives)
+                lists[name] = Seeds.of(nodes, _distinct(rows, weights), negatives)
             else:
                 empty.append(name)
         except InputError as error:
@@ -117,7 +118,7 @@ def _ids_and_weights(seeds: Any, kind: str) -> tuple[pd.Index, np.ndarray]:
     return ids, weights
 
 
-def _distinct(rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _distinct(rows: np.ndarray, weights: np.ndarray) -> Weighted:
     known = rows >= 0
     rows, first = np.unique(rows[known], return_index=True)
     return rows, weights[known][first]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from propagule.solvers.conjugate import Search
 
 # Below this degree, a node's share of a walk may overflow float32.
 FAINT = 1e-12
-# A column that has converged this far stands still.
-CONVERGED = 1e-14
+# A walk has converged when no residual exceeds this share of the mean value that its sources start with.
+CONVERGED = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +56,16 @@ class Terrain:
         return means
 
     def walk(self, sources: np.ndarray, damping: float, steps: int) -> np.ndarray:
-        """(D ÷ damping − W)⁻¹ sources, or personalised PageRank over degree, by `steps` of conjugate gradients.
+        """(D ÷ damping − W)⁻¹ sources, or personalised PageRank over degree, by conjugate gradients.
 
-        Only the order of the values is used, and it settles long before they do. Nodes that are `steps` or more hops
-        from every source get exactly 0.
+        Only the order of the values is used, and it settles long before they do, so at most `steps` are taken. Nodes
+        that are more hops than that from every source get exactly 0.
         """
         search = Search(self.engine, self.degrees / damping, sources, None)
+        # The search measures against the largest start, which a single source with faint edges would set.
+        peaks = search.scale / damping * np.einsum("i,ij->j", self.degrees[:, 0], sources != 0)
+        tolerance: Any = CONVERGED * np.einsum("ij->j", np.abs(sources)) / np.where(peaks > 0, peaks, 1)
         for _ in range(steps):
-            if search.residual > CONVERGED:
-                search.step(CONVERGED)
+            if (search.largest > tolerance).any():
+                search.step(tolerance)
         return search.solution()

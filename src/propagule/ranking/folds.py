@@ -1,0 +1,58 @@
+"""Hide seeds a fold at a time, and find the places that they take."""
+
+import numpy as np
+
+from propagule.ranking.places import Standings
+from propagule.ranking.seeds import Seeds
+from propagule.ranking.walks import Terrain
+
+# Sixteen columns cost a product little more than one, while the block stays within about this many values.
+MOST_FOLDS, FEWEST_FOLDS, VALUES = 16, 4, 1_000_000
+# Nodes outside a region would take some of its later places, so only this share of its places is believed.
+BELIEVED = 0.25
+
+
+class Folds:
+    """A list of seeds dealt into folds. Column f of a block comes from the seeds outside fold f, and the negatives.
+
+    `order` is the order of dealing. On a region, `outer` holds the seeds' places by a walk over the whole graph.
+    """
+
+    def __init__(self, terrain: Terrain, seeds: Seeds, order: np.ndarray, outer: np.ndarray | None = None) -> None:
+        self.terrain, self.seeds, self.order, self.outer = terrain, seeds, order, outer
+        self.positions, self.marked = terrain.inside(seeds.rows), terrain.inside(seeds.marked)
+        self.count = min(len(order), MOST_FOLDS, max(FEWEST_FOLDS, VALUES // terrain.size))
+        self.fold = np.argsort(order) % self.count
+        self.shown = np.r_[self.fold, np.full(len(seeds.negatives), -1)][:, None] != np.arange(self.count)
+
+    def sources(self, strengths: np.ndarray) -> np.ndarray:
+        """The block in which each fold's shown nodes have their `strengths`."""
+        return self.terrain.block(self.marked, self.shown * strengths[:, None])
+
+    def standings(self, block: np.ndarray) -> list[Standings]:
+        """The order that each column gives."""
+        columns = np.ascontiguousarray(block.T)
+        return [Standings(column, self.marked[shown]) for column, shown in zip(columns, self.shown.T, strict=True)]
+
+    def places(self, standings: list[Standings], plain: bool = True) -> np.ndarray:
+        """Two rows that bound the place of each seed when it is hidden. They differ by 1 unless the seed is tied.
+
+        Beyond the believed places of a region, a `plain` far walk is taken to agree with the outer one. Of any other
+        member it is only known that the seed comes later.
+        """
+        places = np.empty((2, len(self.fold)), np.int64)
+        for fold, column in enumerate(standings):
+            hidden = self.order[fold :: self.count]
+            scores = column.scores[self.positions[hidden]]
+            places[:, hidden] = column.ahead(scores), column.level(scores)
+        if self.outer is None:
+            return places
+        believed = int(BELIEVED * self.terrain.size)
+        later = np.array([[believed], [believed + 1 if plain else self.terrain.whole.size]])
+        return np.where(places[1] <= believed, places, np.maximum(self.outer, later) if plain else later)
+
+
+def signatures(whole: Terrain) -> np.ndarray:
+    """A number for each node that depends on the degrees within two hops, and not on the order of the nodes."""
+    engine = whole.engine
+    return engine.product(np.sqrt(engine.product(np.sqrt(engine.degrees)))).astype(np.float32)
