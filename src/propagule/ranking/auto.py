@@ -23,6 +23,8 @@ from propagule.ranking.walks import Terrain
 
 # The rounds' shares of the score. The first believes every seed, so what surrounds a lone right seed never sinks.
 SHARES = (0.2, 0.8)
+# A node whose neighbours are all negatives loses this share of its score.
+PENALTY = 0.5
 # A member with less of the posterior than this is not worth sorting the graph for.
 SLIGHT = 1e-4
 
@@ -103,6 +105,9 @@ class AutoRanker:
         touched &= reached
         if (reached & ~touched).any():
             scores /= 1 + np.maximum(engine.extend(np.zeros((engine.size, 1)), touched)[1], 0)
+        if len(seeds.negatives):
+            against = self.whole.block(seeds.negatives, seeds.negative_weights[:, None])
+            scores *= 1 - PENALTY * self.whole.average(against)[:, 0]
         scores *= reached
         scores[seeds.rows], scores[seeds.negatives] = 1, 0
         return scores, reached

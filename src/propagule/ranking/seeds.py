@@ -13,8 +13,8 @@ from propagule.progress import advise
 
 Weighted = tuple[np.ndarray, np.ndarray]  # Rows, and their weights.
 
-# All negatives together weigh at most this share of the seeds, so that a long list of them cannot drown the seeds.
-NEGATIVE_SHARE = 0.5
+# All negatives together weigh at most this share of the seeds, or those beside the group would cancel it.
+NEGATIVE_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)

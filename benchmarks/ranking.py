@@ -1,0 +1,210 @@
+"""The figures of docs/ranking-accuracy.md: python -m benchmarks.ranking DATA_FOLDER [PART ...]"""
+
+import argparse
+import warnings
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+import propagule as pg
+from benchmarks import datasets
+from benchmarks.papers_output import show
+from benchmarks.ranking_tasks import Ranker, Task, every_task, held_out, mean_precision, noisy, spoiled
+from propagule.ranking.committee import GROWN, SEEDED
+
+SETTINGS = ["clean", "1 wrong", "4 wrong", "1 hub", "4 hub", "scattered"]
+# Each ablation replaces constants of the package propagule.ranking.
+ABLATIONS = {
+    "the default": {},
+    "no grown members": {"committee.GROWN": (), "rounds.GROWN": ()},
+    "no near members": {f"{home}.SEEDED": SEEDED[1:] for home in ("committee", "rounds")}
+    | {f"{home}.GROWN": GROWN[1:] for home in ("committee", "rounds")},
+    "no power of degree": {"committee.favour_degree": lambda terrain, scores, power: scores},
+    "first round only": {"auto.SHARES": (1, 0)},
+    "second round only": {"auto.SHARES": (0, 1)},
+    "uniform null only": {"mixture.NULLS": (0,)},
+    "damping 0.85 from the seeds": {"committee.FROM_SEEDS": (0.85, 30)},
+}
+
+
+def ours(graph: pg.Graph, method: str = "auto", **options) -> Ranker:
+    return lambda seeds: pg.rank(graph, seeds, method, **options).scores
+
+
+def show_percent(frame: pd.DataFrame) -> None:
+    show(frame.map(lambda value: "" if pd.isna(value) else f"{value:.1f}"))
+
+
+def over_graphs(results: dict[tuple[str, str], pd.Series]) -> pd.DataFrame:
+    """From precisions by method and graph to a frame with a column for each setting."""
+    frame = pd.DataFrame(results).T.rename_axis(["method", "graph"])
+    return frame[[setting for setting in SETTINGS if setting in frame]]
+
+
+def networks(root: Path) -> list[datasets.Dataset]:
+    return [data for data in datasets.graphs(root) if noisy(data)]
+
+
+def stored_peers(root: Path) -> pd.DataFrame:
+    tables = []
+    for kind, noun in ("noisy", "wrong"), ("hubs", "hub"), ("scattered", ""):
+        table = pd.read_csv(root / f"peers-rank-{kind}.csv")
+        names = {f"{wrong} wrong per right": f"{wrong} {noun}" if wrong else "clean" for wrong in (0, 1, 4)}
+        tables.append(table.replace({"setting": names}).rename(columns={"set": "graph"}))
+    return pd.concat(tables).pivot_table("score", ["method", "graph"], "setting")[SETTINGS]
+
+
+def peers(root: Path) -> None:
+    """Mean average precision beside the peers', over all graphs and on each."""
+    methods = {"auto": ours, "auto, trust_all": partial(ours, trust_all=True)}
+    graphs = networks(root)
+    mine = over_graphs(
+        {
+            (name, data.name): mean_precision(make(data.graph()), every_task(data))
+            for name, make in methods.items()
+            for data in graphs
+        }
+    )
+    theirs = stored_peers(root)
+    show_percent(pd.concat([mine, theirs]).groupby("method", sort=False).mean())
+    auto, best = mine.loc["auto"], theirs.groupby("graph").max()
+    show(auto.map("{:.1f}".format).add(best.map(" ({:.1f})".format)).replace("nan (nan)", ""))
+
+
+def ablation(root: Path) -> None:
+    """Mean average precision with one part taken away."""
+    results = {}
+    for data in networks(root):
+        graph, tasks = data.graph(), every_task(data)
+        for name, changes in ABLATIONS.items():
+            with ExitStack() as stack:
+                for target, value in changes.items():
+                    stack.enter_context(patch(f"propagule.ranking.{target}", value))
+                results[name, data.name] = mean_precision(ours(graph), tasks)
+    show_percent(over_graphs(results).groupby("method", sort=False).mean())
+
+
+def unseen(root: Path) -> None:
+    """Graphs that were kept out of tuning."""
+    import pygrank
+
+    results = {}
+    for data in held_out(root):
+        graph, wrapped = data.graph(), pygrank.AdjacencyWrapper(data.adjacency, directed=False)
+        walk = pygrank.PageRank(0.85, max_iters=1000, preprocessor=pygrank.preprocessor(assume_immutability=True))
+        oversampling, pagerank = pygrank.SeedOversampling(walk), ours(graph, "pagerank")
+        rankers = {
+            "auto": ours(graph),
+            "PageRank": pagerank,
+            "PageRank / degree": lambda seeds, run=pagerank, degrees=graph.edges.degrees: run(seeds) / degrees,
+            "pygrank oversampling": lambda seeds, run=oversampling, on=wrapped: run(on, dict.fromkeys(seeds, 1.0)).np,
+        }
+        tasks = every_task(data)
+        results |= {(name, data.name): mean_precision(ranker, tasks) for name, ranker in rankers.items()}
+    show_percent(over_graphs(results).swaplevel())
+
+
+def planted(root: Path) -> None:
+    """AUC on Galstyan and Cohen's graph, with 40 right seeds and 200 wrong."""
+    rows = []
+    for draw in range(20):
+        graph, classes = pg.planted_graph((200, 2000), (5, 20), 5, random_state=draw)
+        rng = np.random.default_rng(draw)
+        seeds = np.r_[rng.choice(200, 40, replace=False), 200 + rng.choice(2000, 200, replace=False)]
+        scores = {method: ours(graph, method)(seeds) for method in ("auto", "epidemic", "diffusion", "pagerank")}
+        truth = np.delete(classes == 0, seeds)
+        rows.append({method: roc_auc_score(truth, np.delete(values, seeds)) for method, values in scores.items()})
+    show(pd.DataFrame(rows).agg(["mean", "min"]).rename_axis("AUC"))
+
+
+def judged(graph: pg.Graph, seeds: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The seeds' trust, and whether they drew a warning."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        trust = pg.rank(graph, seeds).trust
+    return np.array([trust[seed] for seed in seeds]), any("hang together" in str(each.message) for each in caught)
+
+
+def trust(root: Path) -> None:
+    """How well trust separates wrong seeds, how well it is calibrated, and how often the warning is given."""
+    lists, seeds = [], []
+    for data in networks(root):
+        graph, degrees, rng = data.graph(), data.adjacency.sum(axis=1), np.random.default_rng(0)
+        for task in every_task(data):
+            values, warned = judged(graph, task.seeds)
+            auc = np.nan if task.right.all() else roc_auc_score(task.right, values)
+            lists.append((data.name, task.setting, auc, (values[task.right] < 0.5).mean(), warned))
+            seeds.append(pd.DataFrame({"trust": values, "right": task.right}))
+        for setting, chances in ("random", None), ("random hubs", degrees / degrees.sum()):
+            for count in [10, 30, 100] * 4:
+                warned = judged(graph, rng.choice(data.size, count, replace=False, p=chances))[1]
+                lists.append((data.name, setting, np.nan, np.nan, warned))
+    frame = pd.DataFrame(lists, columns=["graph", "seeds", "trust AUC", "right seeds doubted", "lists warned of"])
+    show(frame.groupby("seeds", sort=False).mean(numeric_only=True))
+    by_graph = frame.groupby("graph")["trust AUC"].mean().to_frame()
+    show(by_graph.assign(**{"false alarms": frame[frame.seeds == "clean"].groupby("graph")["lists warned of"].mean()}))
+    pooled = pd.concat(seeds)
+    show(pooled.groupby(pd.cut(pooled.trust, np.linspace(0, 1, 6)), observed=True).right.agg(["mean", "size"]))
+
+
+def inputs(root: Path) -> None:
+    """What edge weights, negatives and features add."""
+    string = {
+        name: datasets.load_graph(root / "graphs" / "string_ecoli", name == "weights") for name in ("weights", "none")
+    }
+    plain, rng = string["none"], np.random.default_rng(0)
+    tasks = noisy(plain)
+    for members in [group for group in plain.groups if 6 <= len(group) < 24] * 3:
+        outsiders = rng.choice(np.delete(np.arange(plain.size), members), 3, replace=False)
+        right = rng.choice(members, 3, replace=False)
+        tasks += [Task("3 right", right, members), Task("3 right, 3 wrong", np.r_[right, outsiders], members)]
+    results = {name: mean_precision(ours(data.graph()), tasks) for name, data in string.items()}
+    show_percent(pd.DataFrame(results).T.rename_axis("STRING"))
+
+    rows = []
+    for data in networks(root):
+        graph = data.graph()
+        for task in spoiled(data, 0) + spoiled(data, 1):
+            scores = ours(graph)(task.seeds)
+            outside = np.delete(np.arange(data.size), np.r_[task.members, task.seeds])
+            kinds = {
+                "random": rng.choice(outside, 10, replace=False),
+                "top": outside[np.argsort(-scores[outside])[:10]],
+            }
+            for kind, known in kinds.items():
+                after = ours(graph, negatives=known)(task.seeds)
+                rows.append((f"{task.setting}, 10 {kind}", task.precision(scores, known), task.precision(after, known)))
+    show_percent(pd.DataFrame(rows, columns=["negatives", "struck out", "given"]).groupby("negatives").mean())
+
+    results = {}
+    for data in [data for data in datasets.tables(root) if noisy(data)]:
+        graph, points = data.graph(), data.features - data.features.mean(axis=0)
+        points /= np.linalg.norm(points, axis=1, keepdims=True)
+        rankers = {
+            "auto": ours(graph),
+            "pagerank": ours(graph, "pagerank"),
+            "cosine to the seeds' mean": lambda seeds, points=points: points @ points[seeds].mean(axis=0),
+        }
+        results |= {(name, data.name): mean_precision(ranker, noisy(data)) for name, ranker in rankers.items()}
+    print("Tables:", ", ".join(sorted({name for _, name in results})))
+    show_percent(over_graphs(results).groupby("method", sort=False).mean())
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (peers, unseen, planted, trust, inputs, ablation)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", pg.PropaguleWarning)
+    for name in arguments.parts or parts:
+        print(parts[name].__doc__, end="\n\n")
+        parts[name](arguments.data)
+
+
+if __name__ == "__main__":
+    main()
