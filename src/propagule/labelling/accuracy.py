@@ -19,19 +19,24 @@ class Estimate(NamedTuple):
         return f"{self.value:.0%} ({self.low:.0%} to {self.high:.0%})"
 
 
-def estimate_accuracy(agrees: np.ndarray, noise: float, classes: int) -> Estimate:
+def estimate_accuracy(agrees: np.ndarray, classes: int, noise: float, most_noise: float) -> Estimate:
     """From whether each held-out answer `agrees` with its label, when a share `noise` of the labels seems wrong.
 
     An answer that is right with probability a agrees with probability a (1 − ε) + (1 − a) ε / (C − 1), which is solved
-    for a. A wrong label and a wrong answer are hard to tell apart, so the low end of Wilson's interval is left as if
-    every label were right.
+    for a. A wrong label and a wrong answer are hard to tell apart, so the low end takes every label for right and the
+    high end takes ε to be `most_noise`. The low end also gives up one agreement, as the blend was fitted to them.
     """
-    count, share = len(agrees), float(agrees.mean())
-    centre = (share + Z**2 / (2 * count)) / (1 + Z**2 / count)
-    margin = Z * np.sqrt(share * (1 - share) / count + Z**2 / (4 * count**2)) / (1 + Z**2 / count)
+    hits, count = int(agrees.sum()), len(agrees)
 
-    def corrected(agreement: float) -> float:
-        stray = noise / (classes - 1)
-        return float(np.clip((agreement - stray) / (1 - noise - stray), agreement, 1))
+    def corrected(agreement: float, wrong: float) -> float:
+        stray = wrong / (classes - 1)
+        return float(np.clip((agreement - stray) / (1 - wrong - stray), agreement, 1))
 
-    return Estimate(corrected(share), max(float(centre - margin), 0.0), corrected(min(centre + margin, 1.0)))
+    low, high = _wilson(max(hits - 1, 0), count, -Z), _wilson(hits, count, Z)
+    return Estimate(corrected(hits / count, noise), low, corrected(high, most_noise))
+
+
+def _wilson(hits: int, count: int, z: float) -> float:
+    """One end of Wilson's interval for a proportion."""
+    end = (hits + z**2 / 2 + z * np.sqrt(hits * (count - hits) / count + z**2 / 4)) / (count + z**2)
+    return float(np.clip(round(end, 12), 0, 1))

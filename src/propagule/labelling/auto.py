@@ -62,7 +62,7 @@ def auto(graph: Graph, given: Given, shares: np.ndarray | None = None) -> Verdic
     logger.debug("Committee: %s", blend)
     global DEBUG
     DEBUG = blend, agrees
-    accuracy = estimate_accuracy(agrees, blend.noise, len(given.classes)) if len(agrees) else None
+    accuracy = estimate_accuracy(agrees, len(given.classes), blend.noise, blend.most_noise) if len(agrees) else None
     return Verdict(scores, probabilities, accuracy)
 
 

@@ -9,9 +9,10 @@ from propagule.engine.protocol import Engine
 from propagule.graph.compact import neighbour_edges
 from propagule.graph.graph import Graph
 from propagule.labelling.edge_members import blocks, consensus, nearby, smoothed
-from propagule.labelling.feature_members import Mixture, Regression
 from propagule.labelling.given import Given
+from propagule.labelling.mixture import Mixture
 from propagule.labelling.shown import Shown, contrast
+from propagule.labelling.supervised import Supervised
 
 Listener = Callable[[str, np.ndarray], None]
 
@@ -26,10 +27,10 @@ class Seats(NamedTuple):
 # Given edges usually mean what they say, so little evidence should not move the blend far from the consensus.
 NETWORK = Seats({"consensus": 0.85, "nearby": 0.05, "blocks": 0.3}, 0.25)
 # Tables differ much more in which member suits them.
-TABLE = Seats({"row consensus": 0.9, "row nearby": 0.4, "mixture": 0.25, "regression": 0.4}, 0.7)
+TABLE = Seats({"row consensus": 0.9, "row nearby": 0.4, "mixture": 0.25, "regression": 0.2, "logistic": 0.3}, 0.7)
 # With both, the members that read features averaged along the edges lead.
 BOTH = Seats(
-    dict.fromkeys(NETWORK.expected | TABLE.expected, 0.05) | {"smoothed mixture": 0.6, "smoothed regression": 1.0}, 0.25
+    dict.fromkeys(NETWORK.expected | TABLE.expected, 0.05) | {"smoothed mixture": 0.6, "smoothed regression": 0.8, "smoothed logistic": 0.3}, 0.25
 )
 # The block model has a rate for each pair of classes, which is too many to learn or to pay for beyond this.
 MOST_BLOCKS = 100
@@ -53,11 +54,11 @@ class Committee:
         chosen = order[np.linspace(0, len(order) - 1, min(len(order), MOST_LANDMARKS)).round().astype(int)]
         self.neighbours = neighbour_edges(graph)
         self.mixture = Mixture(features.compact.points, given.rows, classes)
-        self.regression = Regression(features.points, given.rows, chosen)
+        self.supervised = Supervised(features.points, given.rows, chosen)
         if edges is not None:
             points = graph.derived(smoothed, lambda: smoothed(edges, features.compact.points))
             self.smoothed_mixture = Mixture(points, given.rows, classes)
-            self.smoothed_regression = Regression(points, given.rows, chosen)
+            self.smoothed_supervised = Supervised(points, given.rows, chosen)
 
     def poll(self, shown: Shown, rows: np.ndarray | slice, hear: Listener) -> np.ndarray:
         """Give `hear` each member's name and its scores for `rows`, one member at a time to save memory.
@@ -70,8 +71,9 @@ class Committee:
         if self.features is not None:
             views.append(self._poll_features(shown, rows, hear))
         if len(views) == 2:
-            start = self.smoothed_regression.scores(shown, slice(None))[0]
+            start, logistic, _ = self.smoothed_supervised.predict(shown, slice(None))
             hear("smoothed regression", start[rows])
+            hear("smoothed logistic", logistic[rows])
             hear("smoothed mixture", _levelled(self.smoothed_mixture.scores(shown, start), shown, rows))
         return np.max(views, axis=0)
 
@@ -88,8 +90,9 @@ class Committee:
         start, reach = consensus(self.neighbours, shown)
         hear("mixture", _levelled(self.mixture.scores(shown, start), shown, rows))
         hear("row consensus", _levelled(start, shown, rows))
-        scores, distances = self.regression.scores(shown, rows)
-        hear("regression", scores)
+        regression, logistic, distances = self.supervised.predict(shown, rows)
+        hear("regression", regression)
+        hear("logistic", logistic)
         return _familiarity(reach[rows]) * DISTANT / np.maximum(distances, DISTANT)
 
 

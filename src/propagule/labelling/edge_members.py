@@ -16,6 +16,7 @@ CEN = 0.6
 RTOL = 0.15
 MU = 2.0
 BETA = 1.0
+NC = 1.0
 # Scores under a hundred times this share of the largest are lost to rounding in float32.
 RESOLUTION = 1e-9
 
@@ -56,7 +57,7 @@ def nearby(engine: Engine, shown: Shown) -> np.ndarray:
     diagonal = engine.degrees / NEAR
     diagonal[shown.rows] += ties
     sources = np.zeros((engine.size, shown.marks.shape[1]), np.float32)
-    sources[shown.rows] = shown.centred(shown.weights) * ties[:, None]
+    sources[shown.rows] = (shown.centred(shown.weights) * NC + (1 - NC) * (shown.marks - 1 / shown.marks.shape[1])) * ties[:, None]
     return solve(engine, diagonal, sources, _tolerance(engine, shown))
 
 

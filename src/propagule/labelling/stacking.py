@@ -6,6 +6,7 @@ class with probability 1 − ε, and otherwise any other class.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -20,6 +21,8 @@ TOTAL_LEEWAY = 0.4
 # The mean of v. At 1 the labels' shares count as Bayes' rule has it.
 SIZES = 1.0
 SL = 0.4
+# Multiples of the weights that are tried for the highest ε, and the log posterior that it may cost.
+BOLDER, PLAUSIBLE = (1.0, 1.2, 1.5, 2.0, 3.0), 3.0
 # Scores (labels × classes) that are plenty for fitting a handful of weights.
 MOST_SCORES = 300_000
 
@@ -34,11 +37,12 @@ class Held:
 
 @dataclass(frozen=True)
 class Blend:
-    """The members' `weights` w, the weight v of the class `sizes`, and the share ε of wrong labels, `noise`."""
+    """The members' `weights` w, the weight v of the class `sizes`, and the likeliest and highest plausible ε."""
 
     weights: dict[str, float]
     sizes: float
     noise: float
+    most_noise: float
 
     def offsets(self, counts: np.ndarray) -> np.ndarray:
         """v log n, where every class gets one more label."""
@@ -79,23 +83,41 @@ def fit_blend(held: Held, codes: np.ndarray, judged: np.ndarray, seats: Seats) -
     means = np.array([*seats.expected.values(), SIZES])
     leeways = np.array([seats.leeway] * len(members) + [SL])
 
+    def predict(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        shares = softmax(np.einsum("m,mic->ic", weights, scores))
+        return shares, familiarity * shares[own] + (1 - familiarity) / classes
+
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         weights, noise = parameters[:-1], parameters[-1]
-        shares = softmax(np.einsum("m,mic->ic", weights, scores))
-        right = familiarity * shares[own] + (1 - familiarity) / classes
-        other = (1 - right) / (classes - 1)
-        likelihood = (1 - noise) * right + noise * other
+        shares, right = predict(weights)
+        likelihood, value = _evidence(right, noise, classes)
         slopes = (1 - noise * classes / (classes - 1)) * familiarity * shares[own] / likelihood
         by_weights = (own_scores - np.einsum("mic,ic->mi", scores, shares)) @ slopes
-        by_noise = ((other - right) / likelihood).sum() + WRONG / noise - RIGHT / (1 - noise)
-        value = np.log(likelihood).sum() + WRONG * np.log(noise) + RIGHT * np.log1p(-noise)
+        by_noise = (((1 - right) / (classes - 1) - right) / likelihood).sum() + WRONG / noise - RIGHT / (1 - noise)
         penalty, by_prior = _penalty(weights, means, leeways)
-        return penalty - value, np.append(by_prior - by_weights, -by_noise)
+        return penalty - value[0], np.append(by_prior - by_weights, -by_noise)
 
     # At 1 − 1/C a label would say nothing of its class.
-    bounds = [(0, None)] * len(means) + [(1e-4, 0.9 * (1 - 1 / classes))]
-    *weights, size, noise = minimize(loss, [*means, 0.1], jac=True, method="L-BFGS-B", bounds=bounds).x.tolist()
-    return Blend(dict(zip(seats.expected, weights, strict=True)), size, noise)
+    ceiling = 0.9 * (1 - 1 / classes)
+    bounds = [(0, None)] * len(means) + [(1e-4, ceiling)]
+    best = minimize(loss, [*means, 0.1], jac=True, method="L-BFGS-B", bounds=bounds)
+    *weights, size, noise = best.x.tolist()
+
+    # A bolder committee with more wrong labels explains the same disagreements. See how far that can be taken.
+    noises = np.linspace(noise, ceiling, 30)
+    plausible = noises == noise
+    for boldness in BOLDER:
+        bolder = np.append(boldness * np.array(weights), size)
+        values = _evidence(predict(bolder)[1], noises[:, None], classes)[1][:, 0]
+        plausible |= _penalty(bolder, means, leeways)[0] - values < best.fun + PLAUSIBLE
+    return Blend(dict(zip(seats.expected, weights, strict=True)), size, noise, float(noises[plausible].max()))
+
+
+def _evidence(right: np.ndarray, noise: Any, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each label's likelihood when p gives it `right`, and the log of their product times the prior of ε."""
+    likelihood = (1 - noise) * right + noise * (1 - right) / (classes - 1)
+    total = np.log(likelihood).sum(axis=-1, keepdims=True)
+    return likelihood, total + WRONG * np.log(noise) + RIGHT * np.log1p(-noise)
 
 
 def _penalty(weights: np.ndarray, means: np.ndarray, leeways: np.ndarray) -> tuple[float, np.ndarray]:
