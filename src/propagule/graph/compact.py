@@ -22,7 +22,8 @@ NOISE = 0.95
 LINKED, COMPARED = 15, 20
 # A row's last edge weighs e⁻³ of its first.
 DECAY = 3.0
-SNN = 2
+# The power of the share of common neighbours. It cuts the stray links between clusters.
+SHARING = 2
 
 
 def compact_space(full: Space) -> Space:
@@ -63,7 +64,7 @@ def cohesive(neighbours: Neighbours) -> LocalEngine:
     compared = np.ascontiguousarray(neighbours.first(COMPARED).rows, np.int32)
     common = np.zeros(weights.shape, np.float32)
     _count_common(compared, common, np.full(len(compared), -1, np.int32))
-    matrix = directed(linked, weights * ((common + 0.5) / (compared.shape[1] + 1)) ** SNN)
+    matrix = directed(linked, weights * ((common + 0.5) / (compared.shape[1] + 1)) ** SHARING)
     return LocalEngine(matrix + matrix.T)
 
 

@@ -1,5 +1,6 @@
 """The public function for labelling."""
 
+import os
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -20,6 +21,8 @@ METHODS = {
     "auto": ("class_prior", "min_confidence"),
     **{method: (*options, "min_confidence") for method, options in PUBLISHED.items()},
 }
+# The least memory that any method needs for each node and class.
+BYTES_A_SCORE = 24
 
 
 def classify(
@@ -60,8 +63,7 @@ def classify(
     if min_confidence is not None and not (isinstance(min_confidence, Real) and 0 <= float(min_confidence) <= 1):
         raise InputError(f"min_confidence must be a number from 0 to 1, not {min_confidence!r}.")
     given = given_labels(checked(graph).nodes, labels)
-    if len(given.classes) < 2:
-        raise InputError("Labelling needs labels of at least two classes. To find more nodes of one class, use rank.")
+    _check_classes(len(given.classes), len(graph))
     if method == "auto":
         verdict = auto(graph, given, None if class_prior is None else checked_shares(class_prior, given.classes))
         scores, probabilities, accuracy = verdict.scores, verdict.probabilities, verdict.accuracy
@@ -83,5 +85,30 @@ def classify(
         trust = dict(zip(ids.tolist(), confidence[given.rows].tolist(), strict=True))
         likelier = dict(zip(ids[beaten].tolist(), names[favoured[beaten]], strict=True))
     return Labelling(
-        graph.nodes, answers, given.classes, probabilities, confidence, scores, is_given, method, trust, likelier, accuracy
+        graph.nodes,
+        answers,
+        given.classes,
+        probabilities,
+        confidence,
+        scores,
+        is_given,
+        method,
+        trust,
+        likelier,
+        accuracy,
     )
+
+
+def machine_memory() -> float:
+    """In bytes. Windows has no such call, but refuses an allocation that it cannot honour."""
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else np.inf
+
+
+def _check_classes(classes: int, size: int) -> None:
+    if classes < 2:
+        raise InputError("Labelling needs labels of at least two classes. To find more nodes of one class, use rank.")
+    if (needed := BYTES_A_SCORE * size * classes) > machine_memory():
+        raise InputError(
+            f"{classes:,} classes on {size:,} nodes need over {needed / 1e9:,.0f} GB, more than this machine has. "
+            "Check that the labels are classes and not ids or measurements, or merge the rare ones."
+        )

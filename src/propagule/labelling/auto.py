@@ -14,7 +14,7 @@ from propagule.labelling.given import Given
 from propagule.labelling.shares import matching_offsets, sampling_offsets
 from propagule.labelling.shown import Shown
 from propagule.labelling.stacking import Blend, fit_blend, probabilities_of
-from propagule.progress import logger, quietly, stage
+from propagule.progress import quietly, stage
 
 # The least weight of a doubted label, so that no class vanishes.
 LEAST_TRUST = 1e-3
@@ -56,12 +56,11 @@ def auto(graph: Graph, given: Given, shares: np.ndarray | None = None) -> Verdic
     elif len(judged):
         offsets += blend.sizes * sampling_offsets(scores[answered], held_scores[judged], given.codes, judged)
     scores += offsets
+    if graph.features is None:
+        _favour_present(scores, default_edges(graph).components, given)
     probabilities = probabilities_of(scores, familiarity)
     probabilities[~answered] = scores[~answered] = 0
     probabilities[given.rows] = posterior
-    logger.debug("Committee: %s", blend)
-    global DEBUG
-    DEBUG = blend, agrees
     accuracy = estimate_accuracy(agrees, len(given.classes), blend.noise, blend.most_noise) if len(agrees) else None
     return Verdict(scores, probabilities, accuracy)
 
@@ -75,3 +74,13 @@ def _blended(committee: Committee, blend: Blend, shown: Shown, size: int) -> tup
 
     with quietly():
         return total, committee.poll(shown, slice(None), hear)
+
+
+def _favour_present(scores: np.ndarray, components: np.ndarray, given: Given) -> None:
+    """Keep a class that has no label in a node's component, however common it is elsewhere, behind those that do."""
+    present = np.zeros((components.max() + 1, scores.shape[1]), bool)
+    present[components[given.rows], given.codes] = True
+    rows = np.flatnonzero((present.any(axis=1) & ~present.all(axis=1))[components])
+    own, allowed = scores[rows], present[components[rows]]
+    best = own.max(axis=1, where=allowed, initial=-np.inf, keepdims=True)
+    scores[rows] = np.where(allowed, own, np.minimum(own, best - 1))

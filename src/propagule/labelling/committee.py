@@ -27,10 +27,12 @@ class Seats(NamedTuple):
 # Given edges usually mean what they say, so little evidence should not move the blend far from the consensus.
 NETWORK = Seats({"consensus": 0.85, "nearby": 0.05, "blocks": 0.3}, 0.25)
 # Tables differ much more in which member suits them.
-TABLE = Seats({"row consensus": 0.9, "row nearby": 0.4, "mixture": 0.25, "regression": 0.2, "logistic": 0.3}, 0.7)
+TABLE = Seats({"row consensus": 0.9, "row nearby": 0.3, "mixture": 0.4, "regression": 0.1, "logistic": 0.3}, 0.7)
 # With both, the members that read features averaged along the edges lead.
 BOTH = Seats(
-    dict.fromkeys(NETWORK.expected | TABLE.expected, 0.05) | {"smoothed mixture": 0.6, "smoothed regression": 0.8, "smoothed logistic": 0.3}, 0.25
+    dict.fromkeys(NETWORK.expected | TABLE.expected, 0.05)
+    | {"smoothed mixture": 0.6, "smoothed regression": 0.8, "smoothed logistic": 0.3},
+    0.25,
 )
 # The block model has a rate for each pair of classes, which is too many to learn or to pay for beyond this.
 MOST_BLOCKS = 100
@@ -47,7 +49,9 @@ class Committee:
         self.edges, self.features = edges, features = graph.edges, graph.features
         classes = len(given.classes)
         seats = NETWORK if features is None else TABLE if edges is None else BOTH
-        expected = {name: weight for name, weight in seats.expected.items() if name != "blocks" or classes <= MOST_BLOCKS}
+        expected = {
+            name: weight for name, weight in seats.expected.items() if name != "blocks" or classes <= MOST_BLOCKS
+        }
         self.seats = Seats(expected, seats.leeway)
         if features is None:
             return

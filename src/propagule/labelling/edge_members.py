@@ -6,17 +6,17 @@ from propagule.engine.protocol import Engine
 from propagule.labelling.shown import Shown, row_peaks, softmax, standardised
 from propagule.solvers import settle, solve
 
-# α in (D/α − W)⁻¹, which spreads over about 1 / (1 − α) steps of a walk.
-WIDE, NEAR, ROUND = 0.995, 0.98, 0.9
+# α in (D/α − W)⁻¹, which spreads over about 1 / (1 − α) steps of a walk: for the start of the consensus, for its
+# rounds, for the nearby labels and for features.
+WIDE, ROUND, NEAR, SMOOTHING = 0.998, 0.92, 0.95, 0.8
+# More rounds help with two labels a class, and hurt with twenty.
 ROUNDS = 3
-SMOOTHING = 0.8
-BAL = 0.5
-TOL = 1.0
-CEN = 0.6
-RTOL = 0.15
-MU = 2.0
-BETA = 1.0
-NC = 1.0
+# The next softmax hides any finer error.
+ROUND_TOLERANCE = 0.15
+# How much of its mean a class gives up in a round. All of it inflates small classes; none lets large ones swallow them.
+CENTRING = 0.6
+# A label pulls on its node this many times as hard as all of the node's edges do.
+TIE = 2.0
 # Scores under a hundred times this share of the largest are lost to rounding in float32.
 RESOLUTION = 1e-9
 
@@ -28,23 +28,24 @@ def consensus(engine: Engine, shown: Shown) -> tuple[np.ndarray, np.ndarray]:
     those of all nodes: u = (D/α − W)⁻¹ D (q − q̄). A wrong label is outvoted by its surroundings, and borders move to
     where edges are few.
     """
-    degrees = engine.degrees.astype(np.float32)
-    weights = shown.weights / (shown.marks @ np.maximum(shown.counts, 1e-6) ** BAL)
+    # A class with n labels pushes as √n: more labels hint at a larger class, but may only mean a keener labeller.
+    weights = shown.weights / (shown.marks @ np.sqrt(shown.counts))
     sources = np.zeros((engine.size, shown.marks.shape[1] + 1), np.float32)
     sources[shown.rows, :-1] = shown.centred(weights) * weights[:, None]
     sources[shown.rows, -1] = weights
     flow = solve(engine, engine.degrees / WIDE, sources, _tolerance(engine, shown))
     flow, reached = settle(engine, flow, RESOLUTION)
-    volume = degrees * reached
+    volume = engine.degrees.astype(np.float32) * reached
     if not volume.any():
         return flow[:, :-1], flow[:, -1]
     reach = np.maximum(flow[:, -1], np.finfo(np.float32).tiny) * reached
-    scores = flow[:, :-1] / np.abs(flow).max()
+    scores = flow[:, :-1] / flow[:, -1].max()
+    del sources, flow
     for _ in range(ROUNDS):
-        shares = shown.imposed(softmax(BETA * standardised(scores)))
-        shares -= CEN * (volume @ shares) / volume.sum() + (1 - CEN) / shares.shape[1]
+        shares = shown.imposed(softmax(standardised(scores)))
+        shares -= CENTRING * (volume @ shares) / volume.sum() + (1 - CENTRING) / shares.shape[1]
         shares *= volume[:, None]
-        scores = solve(engine, engine.degrees / ROUND, shares, RTOL)
+        scores = solve(engine, engine.degrees / ROUND, shares, ROUND_TOLERANCE)
     return scores, reach * (volume.sum() / (volume @ reach))
 
 
@@ -53,11 +54,11 @@ def nearby(engine: Engine, shown: Shown) -> np.ndarray:
 
     M ties each labelled node to its label, so this follows classes that are small or scattered over many clusters.
     """
-    ties = MU * shown.weights * engine.degrees[shown.rows]
+    ties = TIE * shown.weights * engine.degrees[shown.rows]
     diagonal = engine.degrees / NEAR
     diagonal[shown.rows] += ties
     sources = np.zeros((engine.size, shown.marks.shape[1]), np.float32)
-    sources[shown.rows] = (shown.centred(shown.weights) * NC + (1 - NC) * (shown.marks - 1 / shown.marks.shape[1])) * ties[:, None]
+    sources[shown.rows] = shown.centred(shown.weights) * ties[:, None]
     return solve(engine, diagonal, sources, _tolerance(engine, shown))
 
 
@@ -94,4 +95,4 @@ def _mean_weight(engine: Engine) -> float:
 
 def _tolerance(engine: Engine, shown: Shown) -> float:
     """The labels of a class start as peaks and end spread over all nodes, lower by about this ratio."""
-    return min(0.01, TOL * float(shown.counts.mean()) / engine.size)
+    return min(0.01, float(shown.counts.mean()) / engine.size)

@@ -1,6 +1,7 @@
 """The share of all nodes that each class has: given as `class_prior`, or guessed from the labels."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,15 @@ def checked_shares(class_prior: Any, classes: np.ndarray) -> np.ndarray:
         if (times := np.bincount(places, minlength=len(names)) != 1).any():
             raise InputError(f"class_prior needs exactly one share for each class. Give one for {few(names[times])}.")
         class_prior = [values[index] for index in np.argsort(places)]
-    shares = np.asarray(class_prior)
-    if shares.shape != names.shape or shares.dtype.kind not in "iuf" or not ((shares > 0) & (shares < np.inf)).all():
+    shares = np.asarray(class_prior, object)
+    if shares.shape != names.shape or not all(
+        isinstance(share, Real) and 0 < float(share) < np.inf for share in shares
+    ):
         raise InputError(
             f"class_prior must give a positive number for each of the {len(names)} classes ({few(names)}), "
             "such as its share or its count."
         )
-    shares = shares / shares.max()
+    shares = shares.astype(np.float64) / float(shares.max())
     return shares / shares.sum()
 
 

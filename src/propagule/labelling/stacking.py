@@ -18,9 +18,8 @@ from propagule.labelling.shown import row_sums, softmax
 WRONG, RIGHT = 0.3, 2.0
 # The standard deviation of log Σ wₘ. Without it, a timid committee explains wrong labels as well as ε does.
 TOTAL_LEEWAY = 0.4
-# The mean of v. At 1 the labels' shares count as Bayes' rule has it.
-SIZES = 1.0
-SL = 0.4
+# The mean and the standard deviation of v. At 1 the labels' shares count as Bayes' rule has it.
+SIZES, SIZES_LEEWAY = 1.0, 0.4
 # Multiples of the weights that are tried for the highest ε, and the log posterior that it may cost.
 BOLDER, PLAUSIBLE = (1.0, 1.2, 1.5, 2.0, 3.0), 3.0
 # Scores (labels × classes) that are plenty for fitting a handful of weights.
@@ -50,9 +49,11 @@ class Blend:
 
     def posterior(self, probabilities: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """The probabilities of the true class once each node's own label, in `codes`, is seen too."""
-        joint = probabilities * (self.noise / (probabilities.shape[1] - 1))
+        # The mean of ε lies about one label above its mode. At the mode, a single wrong label is hardly suspected.
+        noise = self.noise + 1 / (len(codes) + 20)
+        joint = probabilities * (noise / (probabilities.shape[1] - 1))
         own = np.arange(len(codes)), codes
-        joint[own] = probabilities[own] * (1 - self.noise)
+        joint[own] = probabilities[own] * (1 - noise)
         return joint / row_sums(joint)
 
 
@@ -81,7 +82,7 @@ def fit_blend(held: Held, codes: np.ndarray, judged: np.ndarray, seats: Seats) -
     own = np.arange(len(judged)), codes[judged]
     own_scores = scores[:, own[0], own[1]]
     means = np.array([*seats.expected.values(), SIZES])
-    leeways = np.array([seats.leeway] * len(members) + [SL])
+    leeways = np.array([seats.leeway] * len(members) + [SIZES_LEEWAY])
 
     def predict(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shares = softmax(np.einsum("m,mic->ic", weights, scores))

@@ -35,7 +35,7 @@ class Supervised:
     def __init__(self, points: Any, labelled: np.ndarray, chosen: np.ndarray) -> None:
         self.points, self.chosen = points, chosen
         landmarks = points[labelled[chosen]]
-        # Distances from the labels' own centre do not cancel to noise. Sparse rows would fill up, and are centred later.
+        # Distances from the labels' own centre do not cancel to noise. Sparse rows would fill up.
         self.centre = None if sparse.issparse(points) else landmarks.mean(axis=0)
         self.landmarks = landmarks if self.centre is None else landmarks - self.centre
         self.norms = _squared_norms(self.landmarks)

@@ -1,0 +1,119 @@
+"""The labelling tasks: which labels are shown, the sets that were kept out of tuning, and the peers."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn import datasets as bundled
+from sklearn.linear_model import LogisticRegression
+from sklearn.semi_supervised import LabelSpreading
+
+import propagule as pg
+from benchmarks import datasets
+from propagule.graph.planted import planted_adjacency
+
+# Labels a class, and the share of them that is made wrong.
+SETTINGS = {"2": (2, 0.0), "5": (5, 0.0), "10": (10, 0.0), "20": (20, 0.0), "10, 30% wrong": (10, 0.3)}
+NOISY = "10, 30% wrong"
+
+
+class Task(NamedTuple):
+    rows: np.ndarray
+    labels: np.ndarray
+    truth: np.ndarray
+
+    def classify(self, graph: pg.Graph, **options) -> pg.Labelling:
+        return pg.classify(graph, dict(zip(self.rows.tolist(), self.labels.tolist(), strict=True)), **options)
+
+    def hits(self, answers: np.ndarray) -> np.ndarray:
+        """Whether each unlabelled row is answered rightly."""
+        return np.delete(answers == self.truth, self.rows)
+
+
+def tasks(truth: np.ndarray, setting: str, draws: int = 5) -> Iterator[Task]:
+    """At 2 labels a class, every class gets two. Otherwise each gets one and the rest are drawn from all rows."""
+    (budget, wrong), classes = SETTINGS[setting], truth.max() + 1
+    assured = budget if budget == 2 else 1
+    for draw in range(draws):
+        random = np.random.default_rng([budget, draw])
+        members = [random.permutation(np.flatnonzero(truth == code)) for code in range(classes)]
+        rows = np.concatenate([group[: np.clip(len(group) // 2, 1, assured)] for group in members])
+        extra = min((budget - assured) * classes, len(truth) // 3)
+        rows = random.permutation(np.append(rows, random.choice(np.delete(np.arange(len(truth)), rows), extra, False)))
+        labels = truth[rows]
+        flipped = random.permutation(len(rows))[: int(wrong * len(rows))]
+        labels[flipped] += random.integers(1, classes, len(flipped))
+        yield Task(rows, labels % classes, truth)
+
+
+def skewed(truth: np.ndarray, draws: int = 5) -> Iterator[Task]:
+    """Ten labels a class on average, split among the classes with no regard to their sizes."""
+    classes = truth.max() + 1
+    for draw in range(draws):
+        random = np.random.default_rng(draw)
+        counts = 1 + random.multinomial(9 * classes, random.dirichlet(np.ones(classes)))
+        members = [random.permutation(np.flatnonzero(truth == code)) for code in range(classes)]
+        rows = np.concatenate([g[: np.clip(len(g) // 2, 1, count)] for g, count in zip(members, counts, strict=True)])
+        yield Task(rows, truth[rows], truth)
+
+
+def untuned() -> Iterator[datasets.Dataset]:
+    """Sets on which no constant of the default was chosen."""
+    for name in ("iris", "wine", "breast_cancer"):
+        yield datasets.table(name, *getattr(bundled, f"load_{name}")(return_X_y=True))
+    for name in ("g241n", "BCI"):
+        yield datasets.table(name, *datasets.ssl_book(datasets.SSL_BOOK[name])[:2])
+    yield datasets.table("two moons, 9 to 1", *bundled.make_moons((1800, 200), noise=0.12, random_state=0))
+    pixels, classes = (part[:12_000] for part in datasets.fashion_mnist())
+    yield datasets.table("Fashion-MNIST, 4,000 rows", pixels[:4000], classes[:4000])
+    kept = np.random.default_rng(0).random(len(classes)) < 0.65**classes
+    yield datasets.table("Fashion-MNIST, sizes 50 to 1", pixels[kept], classes[kept])
+    yield datasets.table("Fashion-MNIST, bags or not", pixels[:4000], classes[:4000] == 8)
+    for name, sizes in {"planted, equal": (600,) * 4, "planted, 20 to 1": (2000, 500, 200, 100)}.items():
+        adjacency, classes = planted_adjacency(sizes, 8, 3 * sizes[-1] / sizes[0] if sizes[0] > 600 else 3)
+        yield datasets.Dataset(name, [np.flatnonzero(classes == code) for code in range(4)], adjacency=adjacency)
+
+
+def logistic(points, task: Task) -> LogisticRegression:
+    """Fitted to the labelled rows of encoded `points`."""
+    return LogisticRegression(max_iter=1000).fit(points[task.rows], task.labels)
+
+
+def unit_variance(graph: pg.Graph):
+    """The graph's encoded rows, scaled as a whole so that logistic regression's default penalty suits them."""
+    points = graph.features.points
+    return points if sparse.issparse(points) else (points - points.mean(axis=0)) / points.var(axis=0).mean() ** 0.5
+
+
+def peers(data: datasets.Dataset, graph: pg.Graph) -> dict:
+    """Each peer as a function from a task to its answers. On a table they are given the same encoded rows."""
+    import graphlearning
+
+    points = None if graph.features is None else unit_variance(graph)
+    if points is None:
+        weights = sparse.csr_matrix(data.adjacency, dtype=float)
+    else:
+        found = graph.features.full.nearest(10)
+        lists = np.c_[np.arange(data.size), found.rows], np.c_[np.zeros(data.size), found.distances] ** 0.5 + 1e-9
+        weights = graphlearning.weightmatrix.knn(None, 10, knn_data=lists)
+
+    def learner(model):
+        def run(task: Task) -> np.ndarray:
+            classes, codes = np.unique(task.labels, return_inverse=True)
+            return classes[model.fit_predict(task.rows, codes)]
+
+        return run
+
+    def spreading(task: Task) -> np.ndarray:
+        marked = np.full(data.size, -1)
+        marked[task.rows] = task.labels
+        model = LabelSpreading(kernel=lambda *_: weights.copy(), alpha=0.95, max_iter=300)
+        return model.fit(np.zeros((data.size, 1)), marked).transduction_
+
+    found = {
+        "Poisson": learner(graphlearning.ssl.poisson(weights, solver="gradient_descent")),
+        "Laplace": learner(graphlearning.ssl.laplace(weights, mean_shift=True)),
+        "spreading": spreading,
+    }
+    return found if points is None else found | {"logistic": lambda task: logistic(points, task).predict(points)}
