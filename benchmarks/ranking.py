@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
@@ -95,14 +96,14 @@ def unseen(root: Path) -> None:
 
     results = {}
     for data in held_out(root):
-        graph, wrapped = data.graph(), pygrank.AdjacencyWrapper(data.adjacency, directed=False)
+        graph, links = data.graph(), nx.from_scipy_sparse_array(data.adjacency)
         walk = pygrank.PageRank(0.85, max_iters=1000, preprocessor=pygrank.preprocessor(assume_immutability=True))
         oversampling, pagerank = pygrank.SeedOversampling(walk), ours(graph, "pagerank")
         rankers = {
             "auto": ours(graph),
             "PageRank": pagerank,
             "PageRank / degree": lambda seeds, run=pagerank, degrees=graph.edges.degrees: run(seeds) / degrees,
-            "pygrank oversampling": lambda seeds, run=oversampling, on=wrapped: run(on, dict.fromkeys(seeds, 1.0)).np,
+            "pygrank oversampling": lambda seeds, run=oversampling, on=links: run(on, dict.fromkeys(seeds, 1.0)).np,
         }
         tasks = every_task(data)
         results |= {(name, data.name): mean_precision(ranker, tasks) for name, ranker in rankers.items()}

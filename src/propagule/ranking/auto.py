@@ -4,9 +4,10 @@ docs/default-ranker.md has the equations. Judging takes a column for each fold, 
 the whole graph, but only a column for each round.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -14,10 +15,10 @@ from propagule.engine.protocol import Engine
 from propagule.engine.threads import each
 from propagule.ranking.coherence import FEWEST_SEEDS, chance_of_coherence, degree_order
 from propagule.ranking.committee import far_walk, grow, grown_members, seeded_members
-from propagule.ranking.folds import Folds, signatures
+from propagule.ranking.folds import BELIEVED, Folds, signatures
 from propagule.ranking.places import Standings
 from propagule.ranking.region import region_around, region_size
-from propagule.ranking.rounds import Round, judge_round
+from propagule.ranking.rounds import Round, assume_round, fit_places, judge_round
 from propagule.ranking.seeds import Seeds
 from propagule.ranking.walks import Terrain
 
@@ -57,19 +58,27 @@ class AutoRanker:
         """Weigh the members and the seeds. A single seed has no others to be judged by, and is believed."""
         trust = np.ones(len(seeds.rows))
         doubt = not trust_all and len(trust) > 1
-        wide = folds = Folds(self.whole, seeds, np.lexsort((seeds.weights, self.signatures[seeds.rows])))
-        if count := region_size(self.whole, seeds):
-            walks = far_walk(self.whole, wide.sources(seeds.strengths(trust)))
-            region = region_around(self.whole, seeds, walks, count)
-            folds = Folds(region, seeds, wide.order, wide.places(wide.standings(walks)))
-            first, _ = judge_round(folds, trust, doubt)
-        else:
-            first, walks = judge_round(folds, trust, doubt)
-        chance = chance_of_coherence(wide, walks, self.by_degree) if len(trust) >= FEWEST_SEEDS else None
+        folds = Folds(self.whole, seeds, np.lexsort((seeds.weights, self.signatures[seeds.rows])))
+        walks = far_walk(self.whole, folds.sources(seeds.strengths(trust)))
+        chance = chance_of_coherence(folds, walks, self.by_degree) if len(trust) >= FEWEST_SEEDS else None
+        run = self._judging(folds, walks)
+        first = run(trust, doubt)
         if not doubt:
             return Verdict(seeds, [first], trust, chance)
-        second, _ = judge_round(folds, first.fit.trust, doubt)
+        second = run(first.fit.trust, doubt)
         return Verdict(seeds, [first, second], second.fit.trust, chance)
+
+    def _judging(self, folds: Folds, walks: np.ndarray) -> Callable[[np.ndarray, bool], Round]:
+        """How to judge a round: on the whole graph if that is small, else on a region if that can hold the group."""
+        count = region_size(self.whole, folds.seeds)
+        if count is None:
+            return partial(judge_round, folds)
+        places = folds.places(folds.standings(walks))
+        outer = fit_places(folds, [places])
+        if outer.size > BELIEVED * count:
+            return partial(assume_round, folds.seeds, outer)
+        region = region_around(self.whole, folds.seeds, walks, count)
+        return partial(judge_round, Folds(region, folds.seeds, folds.order, places))
 
     def score(self, verdicts: Sequence[Verdict]) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each list of seeds, the scores and which nodes are reached. The lists share their products."""
@@ -79,32 +88,36 @@ class AutoRanker:
         for column, (marked, run) in enumerate(runs):
             block[marked, column] = run.strengths
         members = seeded_members(whole, block)
+        walks = members[-1]
 
         def plant(column: int) -> None:
             marked, run = runs[column]
             block[:, column] = grow(Standings(members[run.seeded.best][:, column], marked), run.seeded.size)
             block[marked, column] = run.memberships
 
-        def vote(column: int) -> tuple[np.ndarray, np.ndarray]:
+        def vote(column: int) -> np.ndarray:
             marked, run = runs[column]
             return _vote([member[:, column] for member in members], marked, run)
 
         each(plant, range(len(runs)))
         members += grown_members(whole, block)
-        votes = iter(each(vote, range(len(runs))))
-        return [self._finish(verdict.seeds, [next(votes) for _ in verdict.rounds]) for verdict in verdicts]
+        votes = each(vote, range(len(runs)))
+        ends = pairwise(accumulate((len(verdict.rounds) for verdict in verdicts), initial=0))
+        return [
+            self._finish(verdict.seeds, votes[first:last], walks[:, first] > 0)
+            for verdict, (first, last) in zip(verdicts, ends, strict=True)
+        ]
 
-    def _finish(self, seeds: Seeds, votes: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-        """Blend the rounds, and order the nodes that no walk got to by their distance."""
+    def _finish(self, seeds: Seeds, votes: list[np.ndarray], touched: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Blend the rounds, and put the nodes that the far walk never `touched` last, by their distance."""
         engine = self.whole.engine
-        scores, touched = votes[0]
-        if len(votes) > 1:
-            scores = SHARES[0] * scores + SHARES[1] * votes[1][0]
-        touched[seeds.rows] = True
+        scores = votes[0] if len(votes) == 1 else SHARES[0] * votes[0] + SHARES[1] * votes[1]
         reached = np.isin(engine.components, engine.components[seeds.rows])
+        touched[seeds.rows] = True
         touched &= reached
-        if (reached & ~touched).any():
-            scores /= 1 + np.maximum(engine.extend(np.zeros((engine.size, 1)), touched)[1], 0)
+        if (far := reached & ~touched).any():
+            hops = engine.extend(np.zeros((engine.size, 1)), touched)[1]
+            scores[far] = scores[touched].min() / (1 + hops[far])
         if len(seeds.negatives):
             against = self.whole.block(seeds.negatives, seeds.negative_weights[:, None])
             scores *= 1 - PENALTY * self.whole.average(against)[:, 0]
@@ -113,11 +126,10 @@ class AutoRanker:
         return scores, reached
 
 
-def _vote(members: list[np.ndarray], marked: np.ndarray, run: Round) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior mean of each node's membership, and whether any member got to the node."""
-    scores, touched = np.zeros(len(members[0])), np.zeros(len(members[0]), bool)
+def _vote(members: list[np.ndarray], marked: np.ndarray, run: Round) -> np.ndarray:
+    """The posterior mean of each node's membership."""
+    scores = np.zeros(len(members[0]))
     for index, member in enumerate(members):
-        touched |= member > 0
         if run.fit.posterior[index].sum() > SLIGHT:
             scores += Standings(member, marked).through(partial(run.fit.membership, index))
-    return scores, touched
+    return scores

@@ -15,7 +15,7 @@ PEERS, MOST_SEEDS = 200, 1000
 
 
 def degree_order(degrees: np.ndarray, sides: np.ndarray | None) -> np.ndarray:
-    """Rows by side and degree. Ties are shuffled, since neighbouring rows of a file are often neighbours in the graph."""
+    """Rows by side and degree. Ties are shuffled, since neighbouring rows of a file are often linked."""
     # Positive floats sort as their bits do, so one integer holds the side, the degree and a random number.
     keys = degrees.astype(np.float32).view(np.uint32).astype(np.int64) << 31
     keys |= np.random.default_rng(0).integers(0, 2**31, len(degrees))

@@ -13,7 +13,7 @@ from propagule.ranking.walks import Terrain
 PLAIN = ("far", 0.0)
 SEEDED = (("near", 1.0), PLAIN)
 GROWN = (("near", 0.5), PLAIN, ("far", 0.5))
-# The damping and most steps of the far spread. From a few seeds it must go a long way; from a grown group it only smooths.
+# The damping and most steps of the far spread. From a few seeds it goes a long way; from a group it only smooths.
 FROM_SEEDS, FROM_GROUP = (0.99, 30), (0.85, 6)
 
 

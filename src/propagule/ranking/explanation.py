@@ -12,8 +12,8 @@ from propagule.solvers.linear import PANEL
 
 # Seeds that are named for each node.
 NAMED = 5
-# Enough steps to give the shares of PageRank, at its usual damping, to about three digits.
-STEPS = 16
+# Enough steps to give the shares of PageRank, at its usual damping, to about two digits.
+STEPS = 20
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,12 +34,8 @@ class Folds:
         columns = np.ascontiguousarray(block.T)
         return [Standings(column, self.marked[shown]) for column, shown in zip(columns, self.shown.T, strict=True)]
 
-    def places(self, standings: list[Standings], plain: bool = True) -> np.ndarray:
-        """Two rows that bound the place of each seed when it is hidden. They differ by 1 unless the seed is tied.
-
-        Beyond the believed places of a region, a `plain` far walk is taken to agree with the outer one. Of any other
-        member it is only known that the seed comes later.
-        """
+    def places(self, standings: list[Standings]) -> np.ndarray:
+        """Two rows that bound the place of each seed when it is hidden. They differ by 1 unless the seed is tied."""
         places = np.empty((2, len(self.fold)), np.int64)
         for fold, column in enumerate(standings):
             hidden = self.order[fold :: self.count]
@@ -48,8 +44,9 @@ class Folds:
         if self.outer is None:
             return places
         believed = int(BELIEVED * self.terrain.size)
-        later = np.array([[believed], [believed + 1 if plain else self.terrain.whole.size]])
-        return np.where(places[1] <= believed, places, np.maximum(self.outer, later) if plain else later)
+        # The region holds all of a hidden seed's neighbours, which flatters it, so the outer walk must agree.
+        inside = (places[1] <= believed) & (self.outer[1] <= self.terrain.size)
+        return np.where(inside, places, [[believed], [self.terrain.whole.size]])
 
 
 def signatures(whole: Terrain) -> np.ndarray:

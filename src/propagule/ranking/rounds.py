@@ -8,6 +8,7 @@ import numpy as np
 from propagule.ranking.committee import GROWN, PLAIN, SEEDED, grow, grown_members, seeded_members
 from propagule.ranking.folds import Folds
 from propagule.ranking.mixture import Fit, fit_mixture
+from propagule.ranking.seeds import Seeds
 
 
 @dataclass(frozen=True)
@@ -20,24 +21,37 @@ class Round:
     fit: Fit  # Of all members.
 
 
-def judge_round(folds: Folds, trust: np.ndarray, doubt: bool) -> tuple[Round, np.ndarray]:
-    """A round from seeds weighted by `trust`, which stays fixed unless in `doubt`. Also gives the folds' far walks."""
+def judge_round(folds: Folds, trust: np.ndarray, doubt: bool) -> Round:
+    """A round from seeds weighted by `trust`, which stays fixed unless in `doubt`."""
     strengths = folds.seeds.strengths(trust)
     members = seeded_members(folds.terrain, folds.sources(strengths))
     standings = [folds.standings(member) for member in members]
-    places = [folds.places(columns, kind == PLAIN) for kind, columns in zip(SEEDED, standings, strict=True)]
-    seeded = _fit(folds, places)
+    places = [folds.places(columns) for columns in standings]
+    seeded = fit_places(folds, places)
     memberships = folds.seeds.strengths(seeded.trust if doubt else trust)
     group = np.empty_like(members[0])
     for fold, column in enumerate(standings[seeded.best]):
         group[:, fold] = grow(column, seeded.size)
     group[folds.marked] = np.where(folds.shown, memberships[:, None], group[folds.marked])
-    for kind, member in zip(GROWN, grown_members(folds.terrain, group), strict=True):
-        places.append(folds.places(folds.standings(member), kind == PLAIN))
-    return Round(strengths, memberships, seeded, _fit(folds, places)), members[-1]
+    places += [folds.places(folds.standings(member)) for member in grown_members(folds.terrain, group)]
+    return Round(strengths, memberships, seeded, fit_places(folds, places))
 
 
-def _fit(folds: Folds, places: Sequence[np.ndarray]) -> Fit:
+def assume_round(seeds: Seeds, outer: Fit, trust: np.ndarray, doubt: bool) -> Round:
+    """A round for a group too large for a region, where only the `outer` far walk was judged.
+
+    Large groups suit the plain far members, so its posterior passes to the seeded one and then to the grown one.
+    """
+
+    def passed_to(index: int, members: int) -> Fit:
+        return replace(outer, posterior=np.eye(members)[:, [index]] * outer.posterior)
+
+    seeded = passed_to(SEEDED.index(PLAIN), len(SEEDED))
+    grown = passed_to(len(SEEDED) + GROWN.index(PLAIN), len(SEEDED + GROWN))
+    return Round(seeds.strengths(trust), seeds.strengths(outer.trust if doubt else trust), seeded, grown)
+
+
+def fit_places(folds: Folds, places: Sequence[np.ndarray]) -> Fit:
     """The mixture sees the seeds in the order of dealing, so that its sample does not depend on their rows."""
     whole, order = folds.terrain.whole, folds.order
     ahead, level = np.stack(places, axis=1)[..., order]

@@ -11,8 +11,10 @@ from propagule.solvers.conjugate import Search
 
 # Below this degree, a node's share of a walk may overflow float32.
 FAINT = 1e-12
-# A walk has converged when no residual exceeds this share of the mean value that its sources start with.
-CONVERGED = 1e-3
+# A walk has converged when no residual exceeds this multiple of the value that its sources have once spread evenly.
+CONVERGED = 1.0
+# On a small graph that is lax, so the residual must also be under this share of the largest at the start.
+STRICT = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +64,8 @@ class Terrain:
         that are more hops than that from every source get exactly 0.
         """
         search = Search(self.engine, self.degrees / damping, sources, None)
-        # The search measures against the largest start, which a single source with faint edges would set.
-        peaks = search.scale / damping * np.einsum("i,ij->j", self.degrees[:, 0], sources != 0)
-        tolerance: Any = CONVERGED * np.einsum("ij->j", np.abs(sources)) / np.where(peaks > 0, peaks, 1)
+        even = np.einsum("ij->j", np.abs(sources)) * damping / self.volume
+        tolerance: Any = np.minimum(STRICT, CONVERGED * even / np.where(search.scale > 0, search.scale, 1))
         for _ in range(steps):
             if (search.largest > tolerance).any():
                 search.step(tolerance)
