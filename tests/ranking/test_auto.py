@@ -39,9 +39,9 @@ def cliques(count, size=8):
     return pg.Graph(matrix)
 
 
-def warns(graph, seeds):
+def warns(graph, seeds, **options):
     with warnings.catch_warnings(record=True, action="always") as caught:
-        pg.rank(graph, seeds)
+        pg.rank(graph, seeds, **options)
     return any("hang together" in str(each.message) for each in caught)
 
 
@@ -84,6 +84,8 @@ def test_trust_all_turns_doubt_off():
     doubting, trusting = (pg.rank(cliques(40), seeds, trust_all=flag) for flag in (False, True))
     assert set(trusting.trust.values()) == {1}
     assert trusting.scores[164] > doubting.scores[164]
+    assert warns(cliques(40), range(0, 320, 40))
+    assert not warns(cliques(40), range(0, 320, 40), trust_all=True)
 
 
 def test_the_heavier_seed_leads_and_the_unit_of_weight_is_free():

@@ -1,8 +1,11 @@
+import doctest
+
 import numpy as np
 import pytest
 import twins
 
 import propagule as pg
+from propagule.ranking import api
 
 
 @pytest.mark.parametrize(
@@ -43,3 +46,7 @@ def test_a_notebook_gets_a_summary_and_ids_as_text():
     ranking = pg.rank(pg.Graph.from_edges([("a", "<b>"), ("c", "d")]), ["a"])
     assert repr(ranking) == "Ranking(auto, 1 of 4 nodes ranked, 1 seed)"
     assert "&lt;b&gt;" in ranking._repr_html_()
+
+
+def test_the_example_in_the_docstring_runs():
+    assert doctest.testmod(api) == (0, 2)

@@ -28,9 +28,8 @@ METHODS = {"auto": ("negatives", "trust_all"), "diffusion": ("threshold",), "epi
 BATCH_LISTS, BATCH_SCORES = 8, 2_000_000
 
 INCOHERENT = (
-    "hang together no better than random nodes of like degree, so the ranking may mean little. That is expected if "
-    "each seed stands for a group of its own: then trust all of them. Otherwise check the list, and that the graph "
-    "links what the seeds have in common."
+    "hang together no better than random nodes of like degree, so the ranking is less certain. Check the list, and "
+    "that the graph links what the seeds have in common. If each seed stands for a group of its own, set trust_all."
 )
 
 

@@ -1,7 +1,7 @@
 """The default ranker: a committee of walks, judged on hidden seeds, run again from the seeds that it trusts.
 
-docs/default-ranker.md has the equations. Judging takes a column for each fold, but only near the seeds. Scoring takes
-the whole graph, but only a column for each round.
+docs/default-ranker.md has the equations. Judging takes a column for each fold, so on a large graph most of it stays
+near the seeds. Scoring takes the whole graph, but only a column for each round.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,7 +32,7 @@ SLIGHT = 1e-4
 
 @dataclass(frozen=True)
 class Verdict:
-    """What hiding the seeds showed. `chance` is the p-value of their coherence, where there are enough to test."""
+    """What hiding the seeds showed. `chance` is the p-value of their coherence, where that was tested."""
 
     seeds: Seeds
     rounds: list[Round]
@@ -60,7 +60,8 @@ class AutoRanker:
         doubt = not trust_all and len(trust) > 1
         folds = Folds(self.whole, seeds, np.lexsort((seeds.weights, self.signatures[seeds.rows])))
         walks = far_walk(self.whole, folds.sources(seeds.strengths(trust)))
-        chance = chance_of_coherence(folds, walks, self.by_degree) if len(trust) >= FEWEST_SEEDS else None
+        tested = doubt and len(trust) >= FEWEST_SEEDS
+        chance = chance_of_coherence(folds, walks, self.by_degree) if tested else None
         run = self._judging(folds, walks)
         first = run(trust, doubt)
         if not doubt:
