@@ -68,7 +68,7 @@ def measures(graph: pg.Graph, task: Task) -> dict[str, float]:
     return {
         "accuracy": hits.mean(),
         "calibration error": np.abs(gaps).sum() / len(hits),
-        "confidence less accuracy": gaps.sum() / len(hits),
+        "confidence less accuracy": -gaps.sum() / len(hits),
         "interval holds": low <= hits.mean() <= high,
         "interval width": high - low,
         "estimate less accuracy": value - hits.mean(),

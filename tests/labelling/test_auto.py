@@ -46,6 +46,12 @@ def test_many_copies_of_a_row_share_its_label():
     assert "".join(result.labels) == "p" * 100 + "q" * 100 + "r" * 100
 
 
+@pytest.mark.parametrize("size", [100, 3000, 60_000])
+def test_a_chain_is_split_in_the_middle_however_long(size):
+    result = pg.classify(pg.Graph(sparse.eye_array(size, k=1)), {0: 0, size - 1: 1})
+    assert np.abs(result.labels - (np.arange(size) >= size // 2)).sum() <= size // 1000
+
+
 def test_minus_one_is_a_class():
     assert column([0, 1, 10, 11], {0: -1, 2: 1}).labels.tolist() == [-1, -1, 1, 1]
 

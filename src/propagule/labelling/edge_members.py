@@ -5,10 +5,11 @@ import numpy as np
 from propagule.engine.protocol import Engine
 from propagule.labelling.shown import Shown, row_peaks, softmax, standardised
 from propagule.solvers import settle, solve
+from propagule.solvers.far import MARGIN
 
 # α in (D/α − W)⁻¹, which spreads over about 1 / (1 − α) steps of a walk: for the start of the consensus, for its
 # rounds, for the nearby labels and for features.
-WIDE, ROUND, NEAR, SMOOTHING = 0.998, 0.92, 0.95, 0.8
+WIDE, ROUND, NEAR, SMOOTHING = 0.998, 0.9, 0.95, 0.8
 # More rounds help with two labels a class, and hurt with twenty.
 ROUNDS = 3
 # The next softmax hides any finer error.
@@ -17,8 +18,6 @@ ROUND_TOLERANCE = 0.15
 CENTRING = 0.6
 # A label pulls on its node this many times as hard as all of the node's edges do.
 TIE = 2.0
-# Scores under a hundred times this share of the largest are lost to rounding in float32.
-RESOLUTION = 1e-9
 
 
 def consensus(engine: Engine, shown: Shown) -> tuple[np.ndarray, np.ndarray]:
@@ -34,7 +33,7 @@ def consensus(engine: Engine, shown: Shown) -> tuple[np.ndarray, np.ndarray]:
     sources[shown.rows, :-1] = shown.centred(weights) * weights[:, None]
     sources[shown.rows, -1] = weights
     flow = solve(engine, engine.degrees / WIDE, sources, _tolerance(engine, shown))
-    flow, reached = settle(engine, flow, RESOLUTION)
+    flow, reached = settle(engine, flow, _resolution(flow[:, -1]) / MARGIN)
     volume = engine.degrees.astype(np.float32) * reached
     if not volume.any():
         return flow[:, :-1], flow[:, -1]
@@ -87,6 +86,12 @@ def smoothed(engine: Engine, points: np.ndarray) -> np.ndarray:
     degrees = engine.degrees + loop
     sources = (points - points.mean(axis=0)) * (degrees[:, None] * (1 / SMOOTHING - 1)).astype(np.float32)
     return solve(engine, degrees / SMOOTHING - loop, sources, 1e-3)
+
+
+def _resolution(flow: np.ndarray) -> float:
+    """The share of the peak below which the flow is only the solver's error, which shows where the flow is negative."""
+    error = min(-3 * float(flow.min()), float(flow.mean()) / 10)
+    return max(error / (float(flow.max()) or 1), float(np.finfo(np.float32).eps))
 
 
 def _mean_weight(engine: Engine) -> float:
