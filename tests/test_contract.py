@@ -90,7 +90,9 @@ def test_far_nodes_are_ordered_on_both_engines(build):
 @rankers
 @pytest.mark.parametrize("size", [100, 1500])
 def test_scores_fall_strictly_along_a_chain(method, size):
-    assert (np.diff(pg.rank(pg.Graph(twins.chain(size)), [0], method).scores[1:]) < 0).all()
+    scores = pg.rank(pg.Graph(twins.chain(size)), [0], method).scores[1:]
+    # In the literal diffusion the last node copies its neighbour, and the two tie at every other step.
+    assert (np.diff(scores[:-1] if method == "diffusion" else scores) < 0).all()
 
 
 @classifiers

@@ -1,13 +1,16 @@
 """The engine for a graph whose rows stay on the workers of a Dask cluster."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from distributed import Client, Future
+import pyarrow
+from distributed import Client, Future, wait
 from scipy import sparse
 
 from propagule.engine import traversal
@@ -32,6 +35,7 @@ class ClusterEngine:
 
     def __init__(self, client: Client, blocks: list[Future], size: int) -> None:
         self.client, self.blocks, self.size = client, blocks, size
+        wait(blocks)
         summaries = self._on_blocks(_summary, None)
         self.degrees = self._interleaved([sums for sums, _ in summaries], np.empty(size))
         self.entries = sum(entries for _, entries in summaries)
@@ -86,14 +90,24 @@ class ClusterEngine:
         for attempts_left in reversed(range(ATTEMPTS)):
             try:
                 sent = None if value is None else self._broadcast(value)
-                tasks = self.client.map(
-                    _call, self.blocks, range(len(self.blocks)), function=function, value=sent, rest=rest, pure=False
-                )
-                return list(self.client.gather(tasks, direct=True))
+                groups = self._groups()
+                blocks = [[self.blocks[number] for number in group] for group in groups]
+                tasks = self.client.map(_call, blocks, groups, function=function, value=sent, rest=rest, pure=False)
+                results = dict(zip(chain(*groups), chain(*self.client.gather(tasks, direct=True)), strict=True))
+                return [results[number] for number in range(len(self.blocks))]
             except (CancelledError, OSError, KeyError):  # Dask raises the last for a worker lost in mid-broadcast.
                 if not attempts_left:
                     raise
         raise AssertionError("unreachable")
+
+    def _groups(self) -> list[list[int]]:
+        """The blocks of each worker, in one group for each of its threads. Dask moves lone blocks between workers."""
+        holders, threads = self.client.who_has(self.blocks), self.client.nthreads()
+        held: dict[Any, list[int]] = defaultdict(list)
+        for number, block in enumerate(self.blocks):
+            held[min(holders.get(block.key, ()), default=number)].append(number)
+        parts = {worker: min(threads.get(worker, 1), len(numbers)) for worker, numbers in held.items()}
+        return [held[worker][first::count] for worker, count in parts.items() for first in range(count)]
 
     def _broadcast(self, value: np.ndarray) -> Future:
         key = f"propagule-{uuid4().hex}"
@@ -105,12 +119,15 @@ class ClusterEngine:
         return out
 
 
-def _call(block: Rows, number: int, function: Callable[..., Any], value: np.ndarray | None, rest: tuple[Any]) -> Any:
+def _call(blocks: list[Rows], numbers: list[int], function: Callable[..., Any], value: Any, rest: Any) -> list[Any]:
+    value = None if value is None else value.copy()  # As it comes off the wire, a product reads it slowly.
     with use_threads(1):  # Dask supplies the threads.
-        return function(block, number, value, *rest)
+        return [function(block, number, value, *rest) for block, number in zip(blocks, numbers, strict=True)]
 
 
 def _summary(block: Rows, number: int, value: None) -> tuple[np.ndarray, int]:
+    # Arrow would keep the shuffle's buffers, and Dask would count them and spill the blocks to disk.
+    pyarrow.default_memory_pool().release_unused()
     return block.sums(), len(block.indices)
 
 

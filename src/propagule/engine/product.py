@@ -8,10 +8,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from propagule.engine.jit import kernel
+from propagule.engine.jit import kernel, prefetch
 
 # The most columns that are summed in one pass over a row. Sixteen float32 are one cache line.
 LANES = 16
+# A block larger than this is mostly not in cache, and asking for its rows so many entries ahead doubles the speed.
+CACHE_BYTES, AHEAD = 12_000_000, 128
 
 
 @kernel
@@ -25,8 +27,13 @@ def multiply_rows(
     last: int,
 ) -> None:
     """out[first:last] = W[first:last] @ block. Empty `weights` stand for ones."""
+    width, distant = block.shape[1], block.nbytes > CACHE_BYTES
     for row in range(first, last):
-        for column in range(0, block.shape[1], LANES):
+        if distant:
+            for entry in range(indptr[row] + AHEAD, min(indptr[row + 1] + AHEAD, len(indices))):
+                prefetch(block, indices[entry] * width)
+                prefetch(block, indices[entry] * width + width - 1)  # A row of the block may straddle cache lines.
+        for column in range(0, width, LANES):
             _sum_row(indices, weights, block, out, (indptr[row], indptr[row + 1], row, column))  # type: ignore[call-arg]
 
 
