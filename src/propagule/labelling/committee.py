@@ -27,7 +27,7 @@ class Seats(NamedTuple):
 # Given edges usually mean what they say, so little evidence should not move the blend far from the consensus.
 NETWORK = Seats({"consensus": 0.85, "nearby": 0.05, "blocks": 0.3}, 0.25)
 # Tables differ much more in which member suits them.
-TABLE = Seats({"row consensus": 0.9, "row nearby": 0.3, "mixture": 0.4, "regression": 0.1, "logistic": 0.3}, 0.7)
+TABLE = Seats({"row consensus": 1.1, "row nearby": 0.3, "mixture": 0.35, "regression": 0.1, "logistic": 0.15}, 0.6)
 # With both, the members that read features averaged along the edges lead.
 BOTH = Seats(
     dict.fromkeys(NETWORK.expected | TABLE.expected, 0.05)
