@@ -79,6 +79,14 @@ def test_what_surrounds_a_doubted_seed_comes_before_the_rest():
     assert ranking.scores[160:168].min() > ranking.scores[np.r_[24:144, 184:300]].max()
 
 
+def test_lone_seeds_are_believed_when_the_others_form_several_groups():
+    triples, lone = (np.arange(5)[:, None] * 80 + [2, 3, 4]).ravel(), np.arange(403, 1200, 80)
+    ranking = pg.rank(cliques(200), np.r_[triples, lone])
+    assert min(ranking.trust.values()) >= 0.5
+    rest = np.flatnonzero(ranking.candidates)
+    assert average_precision_score((rest < 1200) & (rest % 80 < 8), ranking.scores[rest]) > 0.98
+
+
 def test_trust_all_turns_doubt_off():
     seeds = [1, 2, 3, 4, 163]
     doubting, trusting = (pg.rank(cliques(40), seeds, trust_all=flag) for flag in (False, True))

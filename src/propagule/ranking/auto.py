@@ -4,7 +4,7 @@ docs/default-ranker.md has the equations. Judging takes a column for each fold, 
 near the seeds. Scoring takes the whole graph, but only a column for each round.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
@@ -16,9 +16,11 @@ from propagule.engine.threads import each
 from propagule.ranking.coherence import FEWEST_SEEDS, chance_of_coherence, degree_order
 from propagule.ranking.committee import far_walk, grow, grown_members, seeded_members
 from propagule.ranking.folds import BELIEVED, Folds, signatures
+from propagule.ranking.mixture import Fit
 from propagule.ranking.places import Standings
 from propagule.ranking.region import region_around, region_size
 from propagule.ranking.rounds import Round, assume_round, fit_places, judge_round
+from propagule.ranking.scatter import is_scattered
 from propagule.ranking.seeds import Seeds
 from propagule.ranking.walks import Terrain
 
@@ -62,24 +64,27 @@ class AutoRanker:
         walks = far_walk(self.whole, folds.sources(seeds.strengths(trust)))
         tested = doubt and len(trust) >= FEWEST_SEEDS
         chance = chance_of_coherence(folds, walks, self.by_degree) if tested else None
-        run = self._judging(folds, walks)
+        judged = self._narrowed(folds, walks)
+        run = partial(judge_round, judged) if isinstance(judged, Folds) else partial(assume_round, seeds, judged)
         first = run(trust, doubt)
         if not doubt:
             return Verdict(seeds, [first], trust, chance)
+        if isinstance(judged, Folds) and is_scattered(judged, first.fit):
+            # The graph cannot tell whether a lone seed is right, so it gets even odds and spreads like the others.
+            return Verdict(seeds, [run(trust, False)], (1 + first.fit.trust) / 2, chance)
         second = run(first.fit.trust, doubt)
         return Verdict(seeds, [first, second], second.fit.trust, chance)
 
-    def _judging(self, folds: Folds, walks: np.ndarray) -> Callable[[np.ndarray, bool], Round]:
-        """How to judge a round: on the whole graph if that is small, else on a region if that can hold the group."""
+    def _narrowed(self, folds: Folds, walks: np.ndarray) -> Folds | Fit:
+        """The folds to judge on: of a small graph or of a region. For a group too large for that, the walks' fit."""
         count = region_size(self.whole, folds.seeds)
         if count is None:
-            return partial(judge_round, folds)
+            return folds
         places = folds.places(folds.standings(walks))
         outer = fit_places(folds, [places])
         if outer.size > BELIEVED * count:
-            return partial(assume_round, folds.seeds, outer)
-        region = region_around(self.whole, folds.seeds, walks, count)
-        return partial(judge_round, Folds(region, folds.seeds, folds.order, places))
+            return outer
+        return Folds(region_around(self.whole, folds.seeds, walks, count), folds.seeds, folds.order, places)
 
     def score(self, verdicts: Sequence[Verdict]) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each list of seeds, the scores and which nodes are reached. The lists share their products."""
