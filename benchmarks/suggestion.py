@@ -8,6 +8,7 @@ the batches, given the neighbour graph.
 """
 
 import argparse
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from benchmarks import datasets
 from propagule.progress import quietly
 
 BATCHES = 5
+# Random draws on a set with up to ten classes. One with more has so many labels that a single draw is steady.
 DRAWS = 3
 
 
@@ -44,14 +46,16 @@ def our_labels(graph: pg.Graph, rows: np.ndarray, labels: np.ndarray) -> np.ndar
 
 def trials(data: datasets.Dataset, with_peers: bool) -> Iterator[dict]:
     """One record for each way to choose the labels, each draw, and each classifier that is then given them."""
+    print(data.name, file=sys.stderr, flush=True)
     graph, truth = data.graph(), data.truth
     pg.suggest(graph, dict(enumerate(truth[:20])), 1)  # Finds the neighbours and loads the kernels.
+    draws = range(DRAWS if len(data.groups) <= 10 else 1)
     classifiers: dict[str, Callable] = {"propagule": partial(our_labels, graph)}
     choosers = [("suggest", partial(suggested, graph, truth))]
     choosers += [
         (f"random, {per_class} a class", partial(at_random, truth, per_class, draw))
         for per_class in (5, 10, 20)
-        for draw in range(DRAWS)
+        for draw in draws
     ]
     if with_peers:
         from benchmarks import suggestion_peers as peers
@@ -61,7 +65,7 @@ def trials(data: datasets.Dataset, with_peers: bool) -> Iterator[dict]:
         choosers += [
             (rule, partial(peers.acquired, rule, links, truth, at_random(truth, 1, draw), BATCHES, draw))
             for rule in peers.RULES
-            for draw in range(DRAWS)
+            for draw in draws
         ]
     for chooser, choose in choosers:
         start = perf_counter()

@@ -19,13 +19,11 @@ CLASSIFIERS = {
     # Its default solver does not converge on a graph with several components.
     "Poisson": partial(gl.ssl.poisson, solver="gradient_descent"),
 }
-REWEIGHTED = partial(gl.ssl.laplace, reweighting="poisson", tau=0.001)
 # The model whose scores a rule reads, the rule, and how a batch is taken from its values.
 RULES = {
     "margin, Laplace": (CLASSIFIERS["Laplace"], rules.unc_sampling, "max"),
     "margin, Poisson": (CLASSIFIERS["Poisson"], rules.unc_sampling, "max"),
     "margin, sampled": (CLASSIFIERS["Laplace"], rules.unc_sampling, "prop"),
-    "norm, reweighted": (REWEIGHTED, partial(rules.unc_sampling, "unc_2norm"), "max"),
     "V-optimal": (CLASSIFIERS["Laplace"], rules.var_opt, "singly"),
     "Σ-optimal": (CLASSIFIERS["Laplace"], rules.sigma_opt, "singly"),
     "model change": (CLASSIFIERS["Laplace"], rules.model_change, "singly"),
