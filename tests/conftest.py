@@ -16,6 +16,8 @@ def cluster():
 
 @pytest.fixture
 def client(cluster):
-    with cluster.get_client() as opened:
+    from distributed import Client
+
+    with Client(cluster, timeout=5) as opened:
         opened.wait_for_workers(2)
         yield opened

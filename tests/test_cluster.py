@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import spearmanr
+from sklearn.metrics import roc_auc_score
 
 import propagule as pg
 from propagule.engine.cluster import ClusterEngine
@@ -68,8 +69,8 @@ def test_the_methods_agree_with_the_local_engine(client, planted):
         np.testing.assert_allclose(*(pg.classify(graph, labels, method).scores for graph in (local, remote)), atol=1e-6)
     assert spearmanr(pg.rank(local, seeds).scores, pg.rank(remote, seeds).scores).statistic > 0.99
     assert (pg.classify(local, labels).labels == pg.classify(remote, labels).labels).mean() >= 0.99
-    batched = pg.rank(remote, seeds[:20], "epidemic").scores
-    assert spearmanr(pg.rank(local, seeds[:20], "epidemic").scores, batched).statistic > 0.9
+    exact, batched = (pg.rank(graph, seeds[:20], "epidemic").scores for graph in (local, remote))
+    assert roc_auc_score(classes == 0, batched) == pytest.approx(roc_auc_score(classes == 0, exact), abs=0.01)
 
 
 @pytest.mark.parametrize("moment", ["before sending", "after sending"])
@@ -78,7 +79,7 @@ def test_a_worker_killed_in_mid_run_changes_nothing(client, planted, monkeypatch
     expected = pg.rank(graph, range(20), "pagerank").scores
     holder = next(iter(client.who_has(graph.edges.blocks).values()))[0]
     victim = client.run(os.getpid)[holder]
-    send, calls = ClusterEngine._broadcast, []
+    send, calls = ClusterEngine._send, []
 
     def send_and_kill(engine, value):
         calls.append(value.shape)
@@ -89,7 +90,7 @@ def test_a_worker_killed_in_mid_run_changes_nothing(client, planted, monkeypatch
             os.kill(victim, signal.SIGKILL)
         return sent
 
-    monkeypatch.setattr(ClusterEngine, "_broadcast", send_and_kill)
+    monkeypatch.setattr(ClusterEngine, "_send", send_and_kill)
     np.testing.assert_array_equal(pg.rank(graph, range(20), "pagerank").scores, expected)
     assert victim not in client.run(os.getpid).values()
 

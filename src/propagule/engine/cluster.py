@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 import pyarrow
@@ -20,7 +20,7 @@ from propagule.engine.threads import use_threads
 from propagule.progress import stage
 
 # A value that is sent to the workers has no recipe, so it is sent again if the workers that held it have died.
-ATTEMPTS = 4
+RETRIES = 3
 # A round of the epidemic adds up to this share to the nodes infected so far, so the rounds grow as log n.
 GROWTH = 0.05
 
@@ -87,31 +87,34 @@ class ClusterEngine:
 
     def _on_blocks(self, function: Callable[..., Any], value: np.ndarray | None, *rest: Any) -> list[Any]:
         """function(block, its number, value, *rest) for each block, where the block is. Each worker gets one copy."""
-        for attempts_left in reversed(range(ATTEMPTS)):
-            try:
-                sent = None if value is None else self._broadcast(value)
-                groups = self._groups()
-                blocks = [[self.blocks[number] for number in group] for group in groups]
-                tasks = self.client.map(_call, blocks, groups, function=function, value=sent, rest=rest, pure=False)
-                results = dict(zip(chain(*groups), chain(*self.client.gather(tasks, direct=True)), strict=True))
-                return [results[number] for number in range(len(self.blocks))]
-            except (CancelledError, OSError, KeyError):  # Dask raises the last for a worker lost in mid-broadcast.
-                if not attempts_left:
-                    raise
-        raise AssertionError("unreachable")
+        for _ in range(RETRIES):
+            with suppress(CancelledError, OSError):
+                return self._attempt(function, value, rest)
+        return self._attempt(function, value, rest)
 
-    def _groups(self) -> list[list[int]]:
+    def _attempt(self, function: Callable[..., Any], value: np.ndarray | None, rest: Any) -> list[Any]:
+        sent, groups = None if value is None else self._send(value), self._groups()
+        submit = partial(self.client.submit, _call, pure=False, allow_other_workers=True)
+        tasks = [
+            submit([self.blocks[number] for number in group], group, function, sent, rest, workers=[worker])
+            for worker, group in groups
+        ]
+        numbers = chain.from_iterable(group for _, group in groups)
+        results = dict(zip(numbers, chain.from_iterable(self.client.gather(tasks, direct=True)), strict=True))
+        return [results[number] for number in range(len(self.blocks))]
+
+    def _groups(self) -> list[tuple[str, list[int]]]:
         """The blocks of each worker, in one group for each of its threads. Dask moves lone blocks between workers."""
         holders, threads = self.client.who_has(self.blocks), self.client.nthreads()
-        held: dict[Any, list[int]] = defaultdict(list)
+        held: dict[str, list[int]] = defaultdict(list)
         for number, block in enumerate(self.blocks):
-            held[min(holders.get(block.key, ()), default=number)].append(number)
+            held[min(holders.get(block.key, ()), default=f"lost-{number}")].append(number)
         parts = {worker: min(threads.get(worker, 1), len(numbers)) for worker, numbers in held.items()}
-        return [held[worker][first::count] for worker, count in parts.items() for first in range(count)]
+        return [(worker, held[worker][first::count]) for worker, count in parts.items() for first in range(count)]
 
-    def _broadcast(self, value: np.ndarray) -> Future:
-        key = f"propagule-{uuid4().hex}"
-        return self.client.scatter({key: value}, direct=True, broadcast=True)[key]
+    def _send(self, value: np.ndarray) -> Future:
+        """To one worker, from which the others fetch it. Dask's own broadcast can hang when a worker dies."""
+        return self.client.scatter([value], direct=True, hash=False)[0]
 
     def _interleaved(self, parts: list[np.ndarray], out: np.ndarray) -> np.ndarray:
         for number, part in enumerate(parts):
