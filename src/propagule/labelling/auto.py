@@ -14,6 +14,7 @@ from propagule.labelling.given import Given
 from propagule.labelling.shares import matching_offsets, sampling_offsets
 from propagule.labelling.shown import Shown
 from propagule.labelling.stacking import Blend, fit_blend, probabilities_of
+from propagule.labelling.trust import likeliest_posterior, wary_posterior
 from propagule.progress import quietly, stage
 
 # The least weight of a doubted label, so that no class vanishes.
@@ -43,8 +44,8 @@ def auto(graph: Graph, given: Given, shares: np.ndarray | None = None) -> Verdic
         blend = fit_blend(held, given.codes, judged, committee.seats)
         held_scores = np.asarray(sum(weight * held.scores[name] for name, weight in blend.weights.items()))
         offsets = blend.offsets(shown.counts)
-        posterior = blend.posterior(probabilities_of(held_scores + offsets, held.familiarity), given.codes)
-        trust = np.maximum(posterior[marks > 0], LEAST_TRUST).astype(np.float32)
+        evidence = held_scores + offsets, held.familiarity, given.codes, blend
+        trust = np.maximum(likeliest_posterior(*evidence)[marks > 0], LEAST_TRUST).astype(np.float32)
         scores, familiarity = _blended(committee, blend, Shown(given.rows, marks, trust), len(graph))
         advance(1)
 
@@ -60,7 +61,7 @@ def auto(graph: Graph, given: Given, shares: np.ndarray | None = None) -> Verdic
         _favour_present(scores, default_edges(graph).components, given)
     probabilities = probabilities_of(scores, familiarity)
     probabilities[~answered] = scores[~answered] = 0
-    probabilities[given.rows] = posterior
+    probabilities[given.rows] = wary_posterior(*evidence)
     accuracy = estimate_accuracy(agrees, len(given.classes), blend.noise, blend.most_noise) if len(agrees) else None
     return Verdict(scores, probabilities, accuracy)
 

@@ -47,15 +47,6 @@ class Blend:
         """v log n, where every class gets one more label."""
         return self.sizes * np.log1p(counts)
 
-    def posterior(self, probabilities: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """The probabilities of the true class once each node's own label, in `codes`, is seen too."""
-        # The mean of ε lies about one label above its mode. At the mode, a single wrong label is hardly suspected.
-        noise = self.noise + 1 / (len(codes) + 20)
-        joint = probabilities * (noise / (probabilities.shape[1] - 1))
-        own = np.arange(len(codes)), codes
-        joint[own] = probabilities[own] * (1 - noise)
-        return joint / row_sums(joint)
-
 
 def probabilities_of(logits: np.ndarray, familiarity: np.ndarray) -> np.ndarray:
     """The softmax in float64, drawn towards equal probabilities at unfamiliar nodes."""
