@@ -78,9 +78,9 @@ def peers(root: Path) -> None:
 
 
 def ablation(root: Path) -> None:
-    """Mean average precision with one part taken away."""
+    """Mean average precision with one part taken away, on the graphs of under 10,000 nodes."""
     results = {}
-    for data in networks(root):
+    for data in [data for data in networks(root) if data.size < 10_000]:
         graph, tasks = data.graph(), every_task(data)
         for name, changes in ABLATIONS.items():
             with ExitStack() as stack:

@@ -83,8 +83,8 @@ def test_lone_seeds_are_believed_when_the_others_form_several_groups():
     triples, lone = (np.arange(5)[:, None] * 80 + [2, 3, 4]).ravel(), np.arange(403, 1200, 80)
     ranking = pg.rank(cliques(200), np.r_[triples, lone])
     assert min(ranking.trust.values()) >= 0.5
-    rest = np.flatnonzero(ranking.candidates)
-    assert average_precision_score((rest < 1200) & (rest % 80 < 8), ranking.scores[rest]) > 0.98
+    np.testing.assert_array_equal(ranking.scores, pg.rank(cliques(200), np.r_[triples, lone], trust_all=True).scores)
+    assert ranking.scores[lone + 1].min() > ranking.scores[40:1200:80].max()
 
 
 def test_trust_all_turns_doubt_off():
