@@ -34,7 +34,12 @@ def judge_round(folds: Folds, trust: np.ndarray, doubt: bool) -> Round:
         group[:, fold] = grow(column, seeded.size)
     group[folds.marked] = np.where(folds.shown, memberships[:, None], group[folds.marked])
     places += [folds.places(folds.standings(member)) for member in grown_members(folds.terrain, group)]
-    return Round(strengths, memberships, seeded, fit_places(folds, places))
+    fit = fit_places(folds, places)
+    if len(trust) == 1:
+        # Nothing can be judged, so the grown members get half of the vote, and not a majority by their number.
+        shares = np.r_[[0.5 / len(SEEDED)] * len(SEEDED), [0.5 / len(GROWN)] * len(GROWN)]
+        fit = replace(fit, posterior=np.outer(shares, fit.posterior.sum(axis=0)))
+    return Round(strengths, memberships, seeded, fit)
 
 
 def assume_round(seeds: Seeds, outer: Fit, trust: np.ndarray, doubt: bool) -> Round:
