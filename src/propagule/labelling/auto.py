@@ -49,6 +49,7 @@ def auto(graph: Graph, given: Given, shares: np.ndarray | None = None) -> Verdic
         scores, familiarity = _blended(committee, blend, Shown(given.rows, marks, trust), len(graph))
         advance(1)
 
+    # Features answer for every node. Edges answer only where there is a path to a label.
     answered = (familiarity > 0) | (graph.features is not None)
     judged = judged[(held.familiarity[judged] > 0) | (graph.features is not None)]
     agrees = (held_scores[judged] + offsets).argmax(axis=1) == given.codes[judged]
@@ -81,7 +82,8 @@ def _favour_present(scores: np.ndarray, components: np.ndarray, given: Given) ->
     """Keep a class that has no label in a node's component, however common it is elsewhere, behind those that do."""
     present = np.zeros((components.max() + 1, scores.shape[1]), bool)
     present[components[given.rows], given.codes] = True
-    rows = np.flatnonzero((present.any(axis=1) & ~present.all(axis=1))[components])
+    kinds = present.sum(axis=1)[components]
+    rows = np.flatnonzero((kinds > 0) & (kinds < scores.shape[1]))
     own, allowed = scores[rows], present[components[rows]]
     best = own.max(axis=1, where=allowed, initial=-np.inf, keepdims=True)
     scores[rows] = np.where(allowed, own, np.minimum(own, best - 1))

@@ -12,6 +12,8 @@ from propagule.solvers.far import MARGIN
 WIDE, ROUND, NEAR, SMOOTHING = 0.998, 0.9, 0.95, 0.8
 # More rounds help with two labels a class, and hurt with twenty.
 ROUNDS = 3
+# Mean-field steps of the block model. Later ones change next to nothing.
+BLOCK_STEPS = 3
 # The next softmax hides any finer error.
 ROUND_TOLERANCE = 0.15
 # How much of its mean a class gives up in a round. All of it inflates small classes; none lets large ones swallow them.
@@ -71,7 +73,7 @@ def blocks(engine: Engine, shown: Shown, start: np.ndarray, reached: np.ndarray)
     anchor = standardised(start)
     shares = softmax(2 * anchor)
     anchor += np.log(shown.counts + 2)
-    for _ in range(ROUNDS):
+    for _ in range(BLOCK_STEPS):
         links = engine.product(shown.imposed(shares)) * (reached[:, None] / unit)
         volumes = degrees @ shares / unit + 1e-3
         rates = (shares.T @ links + 0.5) / np.outer(volumes, volumes)
