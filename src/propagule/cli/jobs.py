@@ -20,6 +20,7 @@ from propagule.graph.graph import Graph
 from propagule.graph.ids import TEXT, locate
 from propagule.options import chosen_options
 from propagule.progress import advise, logger, stage
+from propagule.ranking.result import DOUBT
 
 if TYPE_CHECKING:
     from propagule import Labelling, Ranking
@@ -71,7 +72,7 @@ def rank(options: Namespace) -> Outcome:
             return Outcome(table, table[table["rank"].le(3).fillna(False)].drop(columns="trust").head(2 * GLIMPSE))
         ranking = propagule.rank(graph, sets[None], options.method, **settings)
         table = tabulate(ranking)
-    _describe_ranking(ranking, graph, data.directory)
+    _describe_ranking(ranking, graph, data.directory, "negatives" in settings)
     shown = table["why"].notna() if options.why else table["rank"].notna()
     glimpse = table.iloc[np.flatnonzero(shown)[: options.top or GLIMPSE]].drop(columns="trust")
     return Outcome(table, glimpse, _page(options, "write_ranking", data, graph, ranking))
@@ -217,13 +218,13 @@ def _reasons(reasons: pd.DataFrame, nodes: pd.Series, directory: Directory) -> A
     return texts.take(pd.Index(list(parts), dtype=nodes.dtype, tupleize_cols=False).get_indexer(nodes), allow_fill=True)
 
 
-def _describe_ranking(ranking: "Ranking", graph: Graph, directory: Directory) -> None:
+def _describe_ranking(ranking: "Ranking", graph: Graph, directory: Directory, negatives: bool) -> None:
     others = ~ranking.candidates
     others[ranking.seeds] = False
-    reason = "no path to a seed" + " or on the other side" * (graph.sides is not None)
+    reason = "no path to a seed" + " or on the other side" * (graph.sides is not None) + ", or negatives" * negatives
     left = f" Without a rank, having {reason}: {others.sum():,}." * bool(others.any())
     logger.info(f"Nodes ranked: {ranking.candidates.sum():,}.{left}")
-    doubted = sorted((seed for seed, trust in ranking.trust.items() if trust < 0.5), key=ranking.trust.__getitem__)
+    doubted = sorted((seed for seed, trust in ranking.trust.items() if trust < DOUBT), key=ranking.trust.__getitem__)
     if doubted:
         titles = _titles(doubted[:NAMED], directory)
         worst = ", ".join(f"{title} ({ranking.trust[seed]:.2f})" for title, seed in zip(titles, doubted, strict=False))
