@@ -51,7 +51,9 @@ def on_a_built_graph(job: str) -> Trial:
     if job == "report":
         return Trial(lambda: write_labelling(graph, result), lambda page: f"{len(page) / 1e6:.1f} MB")
     if job == "evaluate":
-        return Trial(lambda: pg.evaluate(graph, labels=labels), lambda found: f"{found.to_frame().draws.sum()} runs")
+        return Trial(
+            lambda: pg.evaluate(graph, labels=labels, draws=2), lambda found: f"{found.to_frame().draws.sum()} runs"
+        )
     return Trial(lambda: pg.classify(graph, labels).labels, accuracy(truth))
 
 
@@ -73,7 +75,7 @@ def entries(data: Path) -> list[Entry]:
     jobs = "classify", "predict 10,000 rows", "suggest 100", "evaluate", "report"
     return [
         *(Entry(name, " ".join(way), lattice, (sides, *way)) for name, sides in LATTICES.items() for way in methods),
-        Entry("100,000 × 128", "1,000 classes", growth.table, (100_000, 5, 1000)),
+        *(Entry("20,000 × 128", f"{count:,} classes", growth.table, (20_000, 5, count)) for count in (20, 1000)),
         Entry("50,000 × 50,000 word counts", "classify", text),
         *(
             Entry(f"{method} on 200,000 edges", f"{count} seed sets", seed_sets, (count, method))

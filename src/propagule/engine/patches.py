@@ -43,7 +43,19 @@ def grow(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     head, tail = 0, count
     while head < tail:
         head, tail = _grow(rows.indptr, rows.indices, rows.weights, patch, links, votes, queue, head, tail)
-    return patch, links + links.T
+    links += links.T.copy()
+    order = _tour(links)
+    return np.append(np.argsort(order), count).astype(np.int16)[patch], links[order][:, order]
+
+
+def _tour(links: np.ndarray) -> np.ndarray:
+    """An order of the patches in which each is the most strongly linked to the last few, which are still in cache."""
+    order, pull = np.empty(len(links), np.int64), np.zeros(len(links))
+    for place in range(len(order)):
+        order[place] = patch = pull.argmax()
+        pull = 0.9 * pull + links[patch]
+        pull[patch] = -np.inf
+    return order
 
 
 @kernel

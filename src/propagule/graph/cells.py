@@ -10,7 +10,7 @@ from propagule.graph.nearest import Neighbours, exhaustive, offer
 from propagule.graph.projection import sample_rows
 from propagule.progress import stage
 
-# Points a cell: few enough to follow the data closely, and enough for BLAS to run at full speed.
+# Points a cell, at least: few enough to follow the data closely, and enough for BLAS to run at full speed.
 CELL = 200
 # Queries handled together. The more there are, the more of them share each product with a cell.
 BATCH = 50_000
@@ -28,7 +28,8 @@ class Cells:
 
     @classmethod
     def build(cls, points: np.ndarray) -> "Cells":
-        count = max(len(points) // CELL, 1)
+        # The second bound keeps the search among the centres from outgrowing the search within the cells.
+        count = max(min(len(points) // CELL, int(1.5 * len(points) ** 0.5)), 1)
         sample = points[sample_rows(len(points), 32 * count)]
         centres = sample[sample_rows(len(sample), count)]
         for _ in range(4):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from propagule.engine.threads import serial_blas
-from propagule.graph.cells import CELL, Cells
+from propagule.graph.cells import Cells
 from propagule.graph.nearest import Neighbours, exhaustive, measure
 from propagule.graph.projection import Projection, principal_components, sample_rows
 from propagule.progress import logger, stage
@@ -60,8 +60,9 @@ class Search:
                     sketch, searched, found, candidates = projection, projected, listed, surplus
             cells = Cells.build(searched)
             places = cells.places(searched[rows], truth)[found]
+        most = max(MOST_SCANNED * len(cells.centres) // size, 1)
         recalls = np.cumsum(np.bincount(places, minlength=1)) / truth.size
-        probes = min(int(np.searchsorted(recalls, min(RECALL, 0.99 * recalls[-1]))) + 1, MOST_SCANNED // CELL)
+        probes = min(int(np.searchsorted(recalls, min(RECALL, 0.99 * recalls[-1]))) + 1, most)
         if recalls[probes - 1] < 0.9:
             logger.info(
                 f"The neighbour search is approximate, and finds {recalls[probes - 1]:.0%} of the nearest rows."
