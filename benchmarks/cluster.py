@@ -48,7 +48,7 @@ def rankings(engine: str, graph: pg.Graph) -> dict[str, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--edges", type=int, default=100_000_000)
-    parser.add_argument("--memory", default="2GB", help="each worker's limit")
+    parser.add_argument("--memory", default="2.4GB", help="each worker's limit")
     options = parser.parse_args()
     folder = inputs.kept(f"parts-{options.edges}", lambda path: write_parts(path, options.edges))
 

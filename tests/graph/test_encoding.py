@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
 from propagule import InputError
-from propagule.graph.encoding import fit_encoder
+from propagule.graph.encoding.encoder import fit_encoder
 
 DIGITS = datasets.load_digits().data[:400]
 

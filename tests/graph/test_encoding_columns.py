@@ -9,7 +9,7 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 
 from propagule import InputError
-from propagule.graph.encoding import fit_encoder
+from propagule.graph.encoding.encoder import fit_encoder
 
 ROWS = 60
 SIZES = np.random.default_rng(0).normal(50, 10, ROWS).round(2)

@@ -178,3 +178,12 @@ def test_any_small_input_gives_sound_probabilities(size, density, width, with_ed
     assert result.labels[list(labels)].tolist() == list(labels.values())
     assert answered.all() or not width
     assert result.accuracy is None or 0 <= result.accuracy.low <= result.accuracy.value <= result.accuracy.high <= 1
+
+
+def test_one_label_in_each_of_many_clusters_is_not_taken_for_noise():
+    rng, clusters = np.random.default_rng(0), np.arange(3000) % 60
+    points = rng.normal(size=(60, 32))[clusters] + 1.1 * rng.normal(size=(3000, 32))
+    with pytest.warns(pg.PropaguleWarning, match="cluster of its own"):
+        result = pg.classify(pg.Graph.from_features(points), {row: row % 12 for row in range(60)})
+    assert (result.labels == clusters % 12).mean() > 0.85
+    assert (result.likelier, result.accuracy) == ({}, None)

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from propagule.graph.compact import compact_space
-from propagule.graph.encoding import Encoder
+from propagule.graph.encoding.encoder import Encoder
 from propagule.graph.space import Space
 
 

@@ -143,7 +143,7 @@ def checked(graph: Any) -> Graph:
 
 def _encode(table: Any, metric: str) -> "Features":
     # Imported here because ranking an edge list needs none of it.
-    from propagule.graph.encoding import fit_encoder
+    from propagule.graph.encoding.encoder import fit_encoder
     from propagule.graph.features import Features
 
     return Features(*fit_encoder(table, metric))

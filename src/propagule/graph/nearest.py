@@ -34,11 +34,12 @@ def offer(best: Neighbours, queries: np.ndarray, asking: np.ndarray, points: np.
     for tile in spans(len(points), TILE_POINTS):
         centre = points[tile].mean(axis=0)
         local = points[tile] - centre
-        norms, doubled = np.einsum("ij,ij->i", local, local), np.ascontiguousarray(-2 * local.T)
+        norms = np.einsum("ij,ij->i", local, local)
+        local *= -2
         for part in spans(len(asking), TILE_QUERIES):
             moved = queries.take(asking[part], axis=0).astype(local.dtype, copy=False)
             moved -= centre
-            _keep(moved @ doubled, np.einsum("ij,ij->i", moved, moved), norms, asking[part], names[tile], *best)
+            _keep(moved @ local.T, np.einsum("ij,ij->i", moved, moved), norms, asking[part], names[tile], *best)
 
 
 def exhaustive(queries: Any, points: Any, count: int) -> Neighbours:
@@ -47,7 +48,8 @@ def exhaustive(queries: Any, points: Any, count: int) -> Neighbours:
     names = np.arange(points.shape[0], dtype=np.int32)
     if not sparse.issparse(points):
         everyone = np.arange(len(queries))
-        each(lambda part: offer(best, queries, everyone[part], points, names), spans(len(queries), 2048))
+        parts = spans(len(queries), min(max(len(queries) // 2 + 1, 128), 2048))
+        each(lambda part: offer(best, queries, everyone[part], points, names), parts)
         return best
     norms, query_norms, doubled = _norms(points), _norms(queries), sparse.csr_array(-2 * points.T)
 

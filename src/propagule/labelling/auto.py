@@ -13,12 +13,18 @@ from propagule.labelling.folds import cross_poll, deal, dealing_order
 from propagule.labelling.given import Given
 from propagule.labelling.shares import matching_offsets, sampling_offsets
 from propagule.labelling.shown import Shown
-from propagule.labelling.stacking import Blend, fit_blend, probabilities_of
+from propagule.labelling.stacking import Blend, Held, fit_blend, probabilities_of
 from propagule.labelling.trust import likeliest_posterior, wary_posterior
-from propagule.progress import quietly, stage
+from propagule.progress import advise, quietly, stage
 
 # The least weight of a doubted label, so that no class vanishes.
 LEAST_TRUST = 1e-3
+# Labels that seem to be wrong this often are more likely each to stand alone, in a cluster of its own.
+IMPLAUSIBLE = 2 / 3
+UNJUDGED = (
+    "The labels say next to nothing about each other, so none is doubted and the accuracy is not estimated. Either "
+    "each stands for a cluster of its own, or the data does not reflect the classes. More labels will tell."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +48,10 @@ def auto(graph: Graph, given: Given, shares: np.ndarray | None = None) -> Verdic
         committee = Committee(graph, given, order)
         held = cross_poll(committee, shown, folds, len(graph), advance)
         blend = fit_blend(held, given.codes, judged, committee.seats)
+        if blend.noise > IMPLAUSIBLE:
+            advise(UNJUDGED)
+            held, judged = Held(held.scores, np.zeros_like(held.familiarity)), judged[:0]
+            blend = fit_blend(held, given.codes, judged, committee.seats)
         held_scores = np.asarray(sum(weight * held.scores[name] for name, weight in blend.weights.items()))
         offsets = blend.offsets(shown.counts)
         evidence = held_scores + offsets, held.familiarity, given.codes, blend

@@ -49,8 +49,7 @@ def survival(engine: Engine, free: np.ndarray, total: float) -> np.ndarray:
                 converged = steps < MOST_STEPS and (exhausted or change <= max(accuracy(engine), 1e-15 * steps))
                 if converged or exhausted or check == MOST_ITERATIONS:
                     break
-                # A check is cheap beside a product at first, and later costs more than hundreds of them.
-                check = min(check + max(2, check // (12 if check < 200 else 3)), MOST_ITERATIONS)
+                check = min(check + max(2, check // 12), MOST_ITERATIONS)
 
         result, term = np.zeros(engine.size), np.empty(engine.size)
         vectors = basis or (vector for vector, _, _ in _recurrence(engine, free / norm))

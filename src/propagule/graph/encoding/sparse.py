@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from propagule.graph.encoding_numbers import FAR, LEVEL_STEP, WIDE, infinite_value
+from propagule.graph.encoding.numbers import FAR, LEVEL_STEP, WIDE, infinite_value
 from propagule.graph.projection import sample_rows
 
 MOSTLY_ZEROS = 0.1  # up to this share of filled cells, a wide table is a bag of things present

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from propagule.graph.encoding_columns import distinct_words, words_per_cell
-from propagule.graph.encoding_numbers import normalise_rows
+from propagule.graph.encoding.columns import distinct_words, words_per_cell
+from propagule.graph.encoding.numbers import normalise_rows
 from propagule.graph.projection import sample_rows
 
 AXES = 128  # more add little accuracy, and cost time in every neighbour search

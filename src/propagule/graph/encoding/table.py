@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from propagule.errors import InputError
-from propagule.graph.encoding_columns import read_numbers
+from propagule.graph.encoding.columns import read_numbers
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ import pandas as pd
 from scipy import sparse
 
 from propagule.errors import InputError
-from propagule.graph.encoding_columns import distinct_words, has_telling_name, kind_of, level_counts, suspects
-from propagule.graph.encoding_numbers import LEVEL_STEP, Scaling, fit_scaling, normalise_rows, sample_of
-from propagule.graph.encoding_sparse import Bag, fit_bag, is_bag, measured_columns, one_hot_bag, tidy, unit_rows
-from propagule.graph.encoding_table import Table, as_table
-from propagule.graph.encoding_text import Text, fit_text
+from propagule.graph.encoding.columns import distinct_words, has_telling_name, kind_of, level_counts, suspects
+from propagule.graph.encoding.numbers import LEVEL_STEP, Scaling, fit_scaling, normalise_rows, sample_of
+from propagule.graph.encoding.sparse import Bag, fit_bag, is_bag, measured_columns, one_hot_bag, tidy, unit_rows
+from propagule.graph.encoding.table import Table, as_table
+from propagule.graph.encoding.text import Text, fit_text
 from propagule.graph.projection import sample_rows
 
 METRICS = ("auto", "euclidean", "cosine")

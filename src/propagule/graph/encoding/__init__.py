@@ -1,0 +1,1 @@
+"""Turn a table, with whatever columns it has, into points between which Euclidean distance makes sense."""
