@@ -27,7 +27,7 @@ def cover(
     usual = np.median(degrees[degrees > 0]) if degrees.any() else 1.0
     strengths = np.maximum(degrees, usual / 100)
     lengths = np.sqrt(strengths / (strengths + usual)).astype(np.float32)[:, None]
-    # Each batch of a session gets another sample, so that a small cluster is not missed by all of them.
+    # Each batch gets another sample, so that a small cluster is not missed by all of them.
     random = np.random.default_rng(len(labelled))
     chosen = allowed[:0]
     while len(chosen) < count:
