@@ -4,7 +4,6 @@ The first pass over the parts finds the distinct ids. The second numbers each pa
 each edge to the blocks of its two ends.
 """
 
-import warnings
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -18,10 +17,10 @@ from propagule.engine.assembly import directed_entries, merged
 from propagule.engine.cluster import ClusterEngine
 from propagule.engine.rows import Rows
 from propagule.engine.threads import use_threads
-from propagule.errors import InputError, PropaguleWarning
+from propagule.errors import InputError
 from propagule.graph.adjacency import MOST_NODES
 from propagule.graph.edge_columns import SAMPLE_ROWS, choose_columns
-from propagule.graph.edge_table import EdgeList, parse_edges
+from propagule.graph.edge_table import NEEDS_WEIGHTS, EdgeList, all_too_light, parse_edges, warn_of_missing_ends
 from propagule.graph.ids import as_index, as_text, sole_match
 from propagule.progress import logger, stage
 
@@ -57,7 +56,7 @@ def load_edges(
     client = _client()
     columns = choose_columns(_sample(frame), source=source, target=target, weight=weight)
     if min_weight is not None and columns.weight is None:
-        raise InputError("A minimum weight needs weights. Name their column with weight= (--weight).")
+        raise InputError(NEEDS_WEIGHTS)
     used = [name for name in (columns.source, columns.target, columns.weight) if name is not None]
     options = {"source": used[0], "target": used[1], "weight": used[2] if used[2:] else False, "bipartite": bipartite}
     parts = frame[used].to_delayed()
@@ -71,10 +70,8 @@ def load_edges(
     if not 0 < len(nodes) <= MOST_NODES:
         raise InputError(f"A graph has from 1 to {MOST_NODES:,} nodes, but these edges have {len(nodes):,}.")
     if min_weight is not None and heaviest < min_weight:
-        raise InputError(f"No edge weighs {min_weight:g} or more: the most is {heaviest:g}.")
-    if whole_rows < rows:
-        message = f"Dropped {rows - whole_rows:,} of {rows:,} edge rows for an empty source or target."
-        warnings.warn(message, PropaguleWarning, stacklevel=2)
+        raise all_too_light(min_weight, heaviest)
+    warn_of_missing_ends(rows - whole_rows, rows)
 
     count = min(max(rows // BLOCK_EDGES, sum(client.nthreads().values()), 1), len(nodes))
     with stage("Cutting the edges into blocks"):

@@ -16,6 +16,7 @@ from propagule.graph.edge_columns import SAMPLE_ROWS, EdgeColumns, check_one_kin
 from propagule.graph.ids import TEXT, as_index, as_text, few
 from propagule.graph.numbering import number_ids
 
+NEEDS_WEIGHTS = "A minimum weight needs weights. Name their column with weight= (--weight)."
 IGNORE_WEIGHTS = "To ignore the weights, pass weight=False (--weight none)."
 
 
@@ -57,22 +58,32 @@ def parse_edges(
     return keep_sound_edges(listed, min_weight)
 
 
+def warn_of_missing_ends(dropped: int, rows: int) -> None:
+    """Say how many edge rows lacked an end, if any did."""
+    if dropped:
+        message = f"Dropped {dropped:,} of {rows:,} edge rows for an empty source or target."
+        warnings.warn(message, PropaguleWarning, stacklevel=2)
+
+
+def all_too_light(min_weight: float, heaviest: float) -> InputError:
+    """The error for a minimum weight that leaves no edge."""
+    return InputError(f"No edge weighs {min_weight:g} or more: the most is {heaviest:g}.")
+
+
 def keep_sound_edges(edges: EdgeList, min_weight: float | None) -> EdgeList:
     """Refuse bad weights, and drop the edges that lack an end (row -1) or are too light."""
     keep = (edges.sources >= 0) & (edges.targets >= 0)
     if len(keep) and not keep.any():
         raise InputError("Every edge row lacks a source or a target. Name their columns with source= and target=.")
-    if not keep.all():
-        message = f"Dropped {np.count_nonzero(~keep):,} of {len(keep):,} edge rows for an empty source or target."
-        warnings.warn(message, PropaguleWarning, stacklevel=2)
+    warn_of_missing_ends(int(np.count_nonzero(~keep)), len(keep))
     weights = edges.weights
     if weights is None and min_weight is not None:
-        raise InputError("A minimum weight needs weights. Name their column with weight= (--weight).")
+        raise InputError(NEEDS_WEIGHTS)
     if weights is not None:
         if min_weight is not None:
             keep &= ~(weights < min_weight)
             if not keep.any():
-                raise InputError(f"No edge weighs {min_weight:g} or more: the most is {weights.max(initial=0):g}.")
+                raise all_too_light(min_weight, weights.max(initial=0))
         bad = keep & ~(np.isfinite(weights) & (weights >= 0))
         if bad.any():
             row = int(bad.argmax())
