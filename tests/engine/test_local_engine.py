@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
 
+import propagule as pg
 from propagule.engine import patches, traversal
 from propagule.engine.assembly import is_undirected
 from propagule.engine.local import LocalEngine
+from propagule.engine.product import CACHE_BYTES
 from propagule.engine.rows import Rows
 
 graphs = st.builds(twins.random_adjacency, st.integers(0, 999), st.integers(4, 60), st.floats(0.5, 6), st.booleans())
@@ -22,11 +24,31 @@ def engine_of(w):
 @pytest.mark.parametrize("weighted", [True, False])
 def test_product_at_every_width(dtype, weighted):
     w = twins.random_adjacency(0, weighted=weighted)
-    for width in range(1, 36):
+    for width in range(1, 70):
         block = np.random.default_rng(width).normal(size=(width, 40)).astype(dtype).T
         product = engine_of(w).product(block)
         assert product.dtype == dtype
         np.testing.assert_allclose(product, w @ block, atol=200 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("width", [1, 3, 16, 21, 40])
+@pytest.mark.parametrize("weighted", [True, False])
+def test_product_with_a_block_that_is_fetched_ahead(width, weighted):
+    rng, size = np.random.default_rng(0), CACHE_BYTES // (4 * width) + 1
+    w = sparse.csr_array(
+        (rng.random(900) if weighted else np.ones(900), (np.arange(900) // 3, rng.choice(size, 900, False)))
+    )
+    w.resize(300, size)
+    block = rng.random((size, width), np.float32)
+    np.testing.assert_allclose(Rows.of(w).product(block), w @ block, rtol=1e-5)
+
+
+def test_patches_are_found_on_a_chain_but_not_where_hubs_join_everything():
+    ends = (30_000 * np.random.default_rng(0).random((2, 300_000)) ** 3).astype(int)
+    assert pg.Graph(sparse.coo_array((np.ones(300_000), tuple(ends)), (30_000, 30_000))).edges.patches is None
+    found, block = LocalEngine(twins.chain(500)).patches, np.random.default_rng(0).random((500, 2))
+    np.testing.assert_array_equal(found.inward.product(block), block[found.order])
+    np.testing.assert_array_equal(found.outward.product(block[found.order]), block)
 
 
 @given(graphs)

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import propagule as pg
-from propagule.engine.threads import each
+from propagule.engine.threads import each, fill, thread_count
 
 
 def job(_=None):
@@ -26,6 +27,24 @@ def test_each_keeps_order_nests_and_passes_errors_on():
         assert each(lambda i: each(lambda j: i * j, range(3)), range(2)) == [[0, 0, 0], [0, 1, 2]]
         with pytest.raises(ZeroDivisionError):
             each(lambda i: 1 / (i - 49), range(50))
+
+
+def test_the_last_item_takes_over_the_idle_threads():
+    def wait_for_all(last):
+        deadline = time.monotonic() + 20
+        while last and thread_count() < 2 and time.monotonic() < deadline:
+            time.sleep(0.001)
+        return thread_count()
+
+    with pg.use_threads(2):
+        assert each(wait_for_all, [True, False]) == [2, 1]
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (5,), (200_000, 3), (3, 200_000)])
+def test_fill_covers_every_row_once(shape):
+    values = np.random.default_rng(0).random(shape)
+    expected = values + 1
+    np.testing.assert_array_equal(fill(values, lambda rows: values[rows] + 1), expected)
 
 
 def test_two_threads_at_once_agree_and_leave_blas_as_it_was():

@@ -19,17 +19,17 @@ def direct(w, diagonal, sources):
     return x
 
 
-@given(st.integers(0, 999), st.integers(1, 40), st.sampled_from([np.float32, np.float64]))
-def test_each_column_may_have_its_own_diagonal_mask_and_scale(seed, width, dtype):
+@given(st.integers(0, 999), st.integers(1, 70), st.sampled_from([np.float32, np.float64]))
+def test_any_number_of_columns_each_on_its_own_scale(seed, width, dtype):
     rng, w = np.random.default_rng(seed), sparse.csr_array(twins.random_adjacency(seed))
     engine = LocalEngine(w)
-    diagonals = (engine.degrees[:, None] + rng.uniform(0.1, 3, width)) * (rng.random((40, width)) > 0.2)
+    diagonal = (engine.degrees + rng.uniform(0.1, 3)) * (rng.random(40) > 0.2)
     scales = 10.0 ** rng.integers(-25, 25, width)
     sources = rng.normal(size=(40, width))
-    solution = solve(engine, diagonals, (sources * scales).astype(dtype), 1e-6)
+    solution = solve(engine, diagonal, (sources * scales).astype(dtype), 1e-6)
     assert solution.dtype == dtype
     for column in range(width):
-        expected = direct(w, diagonals[:, column], sources[:, column])
+        expected = direct(w, diagonal, sources[:, column])
         np.testing.assert_allclose(solution[:, column] / scales[column], expected, atol=2e-4 * abs(expected).max())
 
 

@@ -27,15 +27,20 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled
 
 
+def emit_prefetch(builder: Any, address: Any) -> None:
+    """Generate the instruction that starts fetching an address into the cache. One out of bounds does no harm."""
+    word = cgutils.int32_t
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), word(0), word(3), word(1)])
+
+
 def _prefetch(_: Any, array: Any, place: Any) -> Any:
-    """In a kernel, start fetching `array.flat[place]` into the cache. A place out of bounds does no harm."""
+    """In a kernel, start fetching `array.flat[place]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data, word = context.make_array(signature.args[0])(context, builder, arguments[0]).data, cgutils.int32_t
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(3), word(1)])
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        emit_prefetch(builder, builder.gep(data, [arguments[1]]))
 
     return numba.void(array, numba.intp), generate
 

@@ -9,7 +9,7 @@ from propagule.engine import infection, traversal
 from propagule.engine.patches import Patches, grow
 from propagule.engine.rows import Rows
 
-# With less of its weight inside patches, a graph is much like a random one, and solvers converge quickly without them.
+# Under this modularity of its patches, a graph is much like a random one, and solvers converge quickly without them.
 LOCAL = 0.25
 
 
@@ -37,7 +37,8 @@ class LocalEngine:
     @cached_property
     def patches(self) -> Patches | None:
         patch, links = grow(self.rows)
-        if np.trace(links) <= LOCAL * links.sum():
+        shares = links / (links.sum() or 1)
+        if np.trace(shares) - np.square(shares.sum(axis=0)).sum() <= LOCAL:
             return None
         # Runs of equally long rows let the processor predict where each ends.
         order = np.lexsort((np.diff(self.rows.indptr).clip(max=255).astype(np.uint8), patch))

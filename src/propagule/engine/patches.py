@@ -1,12 +1,13 @@
 """Cut a graph into patches of nearby nodes. They put neighbours together in memory and give solvers a coarse view."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from propagule.engine.jit import kernel
-from propagule.engine.rows import Rows
+from propagule.engine.jit import kernel, prefetch
+from propagule.engine.rows import Rows, places_in
 from propagule.engine.traversal import STRIDE
 
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 # The coarse system is dense and is inverted for each solve.
 MOST_PATCHES = 1500
+# The edges of a node are fetched while it is this far down the queue.
+AHEAD = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,16 @@ class Patches:
     starts: np.ndarray
     links: np.ndarray
 
+    @cached_property
+    def inward(self) -> Rows:
+        """The permutation that takes a block to this order. As a product it is several times faster than indexing."""
+        return Rows(np.arange(len(self.order) + 1), self.order.astype(np.int32), np.empty(0))
+
+    @cached_property
+    def outward(self) -> Rows:
+        """The permutation that takes a block back."""
+        return Rows(self.inward.indptr, places_in(self.order), np.empty(0))
+
 
 def grow(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Grow about 2√n patches breadth first from random nodes. Gives each node's patch, and the links among them.
@@ -35,7 +48,7 @@ def grow(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     A node that no patch reaches gets the number after the last patch.
     """
     count = min(int(2 * rows.count**0.5), MOST_PATCHES, rows.count)
-    queue = np.empty(rows.count, np.int64)
+    queue = np.zeros(rows.count + 2 * AHEAD, np.int64)
     queue[:count] = np.sort(np.random.default_rng(0).choice(rows.count, count, replace=False))
     patch = np.full(rows.count, count, np.int16)
     patch[queue[:count]] = -1
@@ -74,6 +87,11 @@ def _grow(
     count, stop = len(votes), head + STRIDE
     while head < tail and head < stop:
         node, best, most = queue[head], head, -1.0
+        prefetch(indptr, queue[head + 2 * AHEAD])
+        soon = indptr[queue[head + AHEAD]]
+        for place in range(soon, soon + 32, 8):
+            prefetch(indices, place)
+            prefetch(weights, place)
         for entry in range(indptr[node], indptr[node + 1]):
             other = patch[indices[entry]]
             if other == count:

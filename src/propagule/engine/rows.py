@@ -60,7 +60,9 @@ class Rows:
         """These rows times `block`."""
         single = block.dtype == np.float32
         weights = self._single_weights if single else self.weights
-        columns = np.require(block.reshape(len(block), -1), weights.dtype, ["C", "W"])
+        columns = block.reshape(len(block), -1)
+        if not (columns.flags.carray and columns.dtype == weights.dtype):
+            columns = np.array(columns, weights.dtype, order="C")
         if out is None:
             out = np.empty((self.count, *block.shape[1:]), weights.dtype)
         target = out.reshape(self.count, columns.shape[1])
@@ -77,10 +79,15 @@ class Rows:
         """W[order][:, order] of a square W."""
         moved = self.matrix()[order]
         weights = moved.data if len(self.weights) else self.weights
-        places = np.empty(self.count, np.int32)
-        places[order] = np.arange(self.count)
-        return Rows(moved.indptr.astype(np.int64), places[moved.indices], weights)
+        return Rows(moved.indptr.astype(np.int64), places_in(order)[moved.indices], weights)
 
     def select(self, rows: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
         """W[rows][:, columns] of a W that is `width` wide."""
         return self.matrix(width)[rows][:, columns].astype(np.float64, copy=False)
+
+
+def places_in(order: np.ndarray) -> np.ndarray:
+    """The inverse of a permutation."""
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order))
+    return places

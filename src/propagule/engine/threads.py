@@ -10,44 +10,53 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
+
 from propagule.errors import InputError
 from propagule.progress import holding
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_count: ContextVar[int | None] = ContextVar("threads", default=None)
+# Values in an array that leaves room for a few more in a core's own cache.
+CACHED = 60_000
+
+_count: ContextVar[Callable[[], int] | None] = ContextVar("threads", default=None)
 
 
 def use_threads(count: int | None) -> AbstractContextManager[None]:
     """Use `count` threads inside this context. None means every core, or NUMBA_NUM_THREADS where that is set."""
     if count is not None and count < 1:
         raise InputError(f"The number of threads must be at least 1, not {count}.")
-    return holding(_count, count)
+    return holding(_count, lambda: count or _cores())
 
 
 def thread_count() -> int:
     """The number of threads that work started here may use."""
-    return _count.get() or _cores()
+    return (_count.get() or _cores)()
 
 
 def each(function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None) -> list[Result]:
-    """`[function(item) for item in items]`, on at `most` so many threads. Calls inside `function` share the rest."""
+    """`[function(item) for item in items]`, on at `most` so many threads.
+
+    Calls inside `function` share the rest, and take over the threads that have run out of items.
+    """
     work = list(items)
-    threads = min(thread_count(), len(work), most or len(work))
-    if threads <= 1:
+    if len(work) <= 1 or (threads := min(total := thread_count(), len(work), most or len(work))) <= 1:
         return [function(item) for item in work]
     results: list[Any] = [None] * len(work)
-    waiting = deque(range(len(work)))
+    waiting, busy = deque(range(len(work))), [None] * threads
 
     def drain(take: Callable[[], int]) -> None:
-        _count.set(thread_count() // threads)
+        _count.set(lambda: total // len(busy))
         try:
             while (index := _next(take)) is not None:
                 results[index] = function(work[index])
         except BaseException:
             waiting.clear()  # After an error or Ctrl-C the other threads start nothing new.
             raise
+        finally:
+            busy.pop()
 
     # The caller works from one end and the pool from the other, so a piece tends to stay in one core's cache.
     pool = _shared(os.getpid()).pool
@@ -66,6 +75,16 @@ def spans(size: int, step: int) -> list[slice]:
     """
     count = -(-size // max(step, 1))
     return [slice(size * part // count, size * (part + 1) // count) for part in range(count)]
+
+
+def fill(out: np.ndarray, function: Callable[[slice], Any]) -> np.ndarray:
+    """`out[rows] = function(rows)`, for few enough rows at a time that the arrays on the way stay in cache."""
+
+    def run(rows: slice) -> None:
+        out[rows] = function(rows)
+
+    each(run, spans(len(out), CACHED * len(out) // max(out.size, 1)))
+    return out
 
 
 @contextmanager

@@ -42,7 +42,7 @@ def _join(
 
 def extend(rows: Rows, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """See `Engine.extend`. It touches only the edges of nodes that are not known."""
-    filled = np.array(values.reshape(len(values), -1), np.float64, order="C")
+    filled = np.array(values.reshape(len(values), -1), order="C")
     filled[~known] = 0
     hops = np.where(known, 0, -1)
     # Every unknown node is tried once as a neighbour of the known ones, and queued again when the search finds it.
@@ -51,7 +51,7 @@ def extend(rows: Rows, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarra
     head, tail = 0, len(unknown)
     while head < tail:
         head, tail = _visit(rows.indptr, rows.indices, rows.weights, filled, hops, queue, head, tail)
-    return filled.reshape(values.shape).astype(values.dtype, copy=False), hops
+    return filled.reshape(values.shape), hops
 
 
 @kernel

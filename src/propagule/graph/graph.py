@@ -1,6 +1,6 @@
 """The graph: ids, with edges or features or both."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from propagule.engine.protocol import Engine
+from propagule.engine.threads import each
 from propagule.errors import InputError
 from propagule.graph.adjacency import from_ends, from_matrix
 from propagule.graph.edge_table import EdgeList, parse_edges
@@ -100,13 +101,13 @@ class Graph:
             self._derived[key] = build()
         return self._derived[key]
 
-    def edges_or_neighbours(self, weigh: "Callable[[Neighbours], Engine]", count: int) -> Engine:
-        """The given edges or, where there are none, each row's `count` nearest neighbours as weighted by `weigh`."""
+    def edges_or_neighbours(self, weigh: "Callable[[Neighbours], Engine]", counts: Sequence[int]) -> list[Engine]:
+        """The given edges alone or, where there are none, each row's nearest neighbours at each of the `counts`."""
         if self.edges is not None:
-            return self.edges
-        features = self.features
-        assert features is not None
-        return self.derived((weigh, count), lambda: weigh(features.full.nearest(count)))
+            return [self.edges]
+        assert self.features is not None
+        lists = {count: self.features.full.nearest(count) for count in counts if (weigh, count) not in self._derived}
+        return each(lambda count: self.derived((weigh, count), lambda: weigh(lists[count])), counts)
 
     def __len__(self) -> int:
         return len(self.nodes)

@@ -1,5 +1,6 @@
 """The user's own ids and labels, and their translation to row numbers and class codes."""
 
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ import pyarrow.compute as pc
 from propagule.errors import InputError, PropaguleWarning
 
 TEXT = pd.StringDtype("pyarrow")
+_FULL_STOP = re.compile(r"(?<=[^\W\d_])\.$")  # After a letter.
 
 
 def as_index(values: Any) -> pd.Index:
@@ -136,8 +138,7 @@ def encode_labels(values: Any) -> tuple[np.ndarray, np.ndarray]:
     Labels that differ only in letter case, surrounding spaces or a full stop are one class, spelt the commonest way.
     """
     codes, spellings = pd.factorize(as_index(values))
-    folded = pc.replace_substring_regex(fold(as_text(spellings)), r"(\pL)\.$", r"\1")
-    keys = np.array(folded.to_pylist(), dtype=object)
+    keys = np.array([key and _FULL_STOP.sub("", key) for key in fold(as_text(spellings)).to_pylist()], dtype=object)
     counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
     commonest: dict[str | None, int] = {}
     for spelling in np.argsort(-counts, kind="stable"):

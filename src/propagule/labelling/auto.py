@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from propagule.engine.threads import serial_blas
+from propagule.engine.threads import fill, serial_blas
 from propagule.graph.compact import default_edges
 from propagule.graph.graph import Graph
 from propagule.labelling.accuracy import Estimate, estimate_accuracy
@@ -70,7 +70,7 @@ def auto(graph: Graph, given: Given, shares: np.ndarray | None = None) -> Verdic
     scores += offsets
     if graph.features is None:
         _favour_present(scores, default_edges(graph).components, given)
-    probabilities = probabilities_of(scores, familiarity)
+    probabilities = fill(np.empty(scores.shape), lambda rows: probabilities_of(scores[rows], familiarity[rows]))
     probabilities[~answered] = scores[~answered] = 0
     probabilities[given.rows] = wary_posterior(*evidence)
     accuracy = estimate_accuracy(agrees, len(given.classes), blend.noise, blend.most_noise) if len(agrees) else None
@@ -82,7 +82,7 @@ def _blended(committee: Committee, blend: Blend, shown: Shown, size: int) -> tup
     total = np.zeros((size, shown.marks.shape[1]), np.float32)
 
     def hear(name: str, scores: np.ndarray) -> None:
-        np.add(total, blend.weights[name] * scores, out=total)
+        fill(total, lambda rows: total[rows] + blend.weights[name] * scores[rows])
 
     with quietly():
         return total, committee.poll(shown, slice(None), hear)

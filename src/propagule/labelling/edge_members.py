@@ -3,6 +3,7 @@
 import numpy as np
 
 from propagule.engine.protocol import Engine
+from propagule.engine.threads import fill
 from propagule.labelling.shown import Shown, row_peaks, softmax, standardised
 from propagule.solvers import settle, solve
 from propagule.solvers.far import MARGIN
@@ -43,11 +44,16 @@ def consensus(engine: Engine, shown: Shown) -> tuple[np.ndarray, np.ndarray]:
     scores = flow[:, :-1] / flow[:, -1].max()
     del sources, flow
     for _ in range(ROUNDS):
-        shares = shown.imposed(softmax(standardised(scores)))
-        shares -= CENTRING * (volume @ shares) / volume.sum() + (1 - CENTRING) / shares.shape[1]
-        shares *= volume[:, None]
-        scores = solve(engine, engine.degrees / ROUND, shares, ROUND_TOLERANCE)
+        scores = _round(engine, shown, scores, volume)
     return scores, reach * (volume.sum() / (volume @ reach))
+
+
+def _round(engine: Engine, shown: Shown, scores: np.ndarray, volume: np.ndarray) -> np.ndarray:
+    """The next u from `scores`, which are used up."""
+    shares = shown.imposed(fill(scores, lambda rows: softmax(standardised(scores[rows]))))
+    mean = CENTRING * (volume @ shares) / volume.sum() + (1 - CENTRING) / shares.shape[1]
+    sources = fill(shares, lambda rows: (shares[rows] - mean) * volume[rows, None])
+    return solve(engine, engine.degrees / ROUND, sources, ROUND_TOLERANCE)
 
 
 def nearby(engine: Engine, shown: Shown) -> np.ndarray:
@@ -68,18 +74,24 @@ def blocks(engine: Engine, shown: Shown, start: np.ndarray, reached: np.ndarray)
 
     It learns which classes link to which, where the other members take every edge to mean the same class.
     """
-    degrees = (engine.degrees * reached).astype(np.float32)
     unit = np.float32(_mean_weight(engine))
-    anchor = standardised(start)
-    shares = softmax(2 * anchor)
-    anchor += np.log(shown.counts + 2)
-    for _ in range(BLOCK_STEPS):
-        links = engine.product(shown.imposed(shares)) * (reached[:, None] / unit)
-        volumes = degrees @ shares / unit + 1e-3
-        rates = (shares.T @ links + 0.5) / np.outer(volumes, volumes)
-        scores = links @ np.log(rates * volumes.sum()) - np.outer(degrees / unit, rates @ volumes)
-        shares = (shares + softmax(scores + anchor)) / 2
-    return np.arcsinh(scores - row_peaks(scores))
+    degrees, prior = (engine.degrees * reached).astype(np.float32) / unit, np.log(shown.counts + 2)
+    shares = fill(np.empty_like(start), lambda rows: softmax(2 * standardised(start[rows])))
+    scores = np.empty_like(start)
+
+    def step() -> None:
+        links = engine.product(shown.imposed(shares), scores)
+        links[~reached] = 0
+        volumes = degrees @ shares + 1e-3
+        rates = (shares.T @ links / unit + 0.5) / np.outer(volumes, volumes)
+        gains, costs = np.log(rates * volumes.sum()) / unit, rates @ volumes
+        fill(scores, lambda rows: links[rows] @ gains - np.outer(degrees[rows], costs))
+
+    step()
+    for _ in range(BLOCK_STEPS - 1):
+        fill(shares, lambda rows: (shares[rows] + softmax(scores[rows] + standardised(start[rows]) + prior)) / 2)
+        step()
+    return fill(scores, lambda rows: np.arcsinh(scores[rows] - row_peaks(scores[rows])))
 
 
 def smoothed(engine: Engine, points: np.ndarray) -> np.ndarray:

@@ -11,8 +11,8 @@ from propagule.labelling.stacking import Held
 from propagule.progress import Advance, quietly
 
 FOLDS = 5
-# Scores (nodes × classes) beyond which three folds must do, and beyond which they run one at a time to save memory.
-LARGE, HUGE = 500_000, 20_000_000
+# Scores (nodes × classes) beyond which three folds must do, and beyond which they take turns at the cache and memory.
+LARGE, HUGE = 500_000, 4_000_000
 
 
 def dealing_order(engine: Engine, given: Given) -> np.ndarray:
@@ -48,7 +48,5 @@ def cross_poll(committee: Committee, shown: Shown, folds: np.ndarray, size: int,
             familiarity[hidden] = committee.poll(Shown(shown.rows, shown.marks, weights), shown.rows[hidden], hear)
         advance(1)
 
-    numbers = list(range(folds.max() + 1))
-    for batch in [[number] for number in numbers] if size * len(shown.counts) > HUGE else [numbers]:
-        each(poll, batch)
+    each(poll, range(folds.max() + 1), most=1 if size * len(shown.counts) > HUGE else None)
     return Held(scores, familiarity)

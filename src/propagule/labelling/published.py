@@ -37,9 +37,9 @@ def published(
     mus = _settings("mu", mu, GRID_MU if grid else (1.0,), grid, "iuf")
     y = given.one_hot(len(graph))
     if method == "poisson":
-        u, present = poisson(graph.edges_or_neighbours(self_tuned, ks[0]), y)
+        u, present = poisson(graph.edges_or_neighbours(self_tuned, ks)[0], y)
         return u / graph.unit, poisson_probabilities(u, present)
-    engines = [graph.edges] if graph.edges is not None else (graph.edges_or_neighbours(gaussian, k) for k in ks)
+    engines = graph.edges_or_neighbours(gaussian, ks)
     scores = ensemble(engines, y, [value * graph.unit for value in mus], sharpen and method != "laplacian")
     totals = scores.sum(axis=1, keepdims=True)
     return scores, scores / np.where(totals > 0, totals, 1)

@@ -4,15 +4,19 @@ Each class has a column y with 1 at its labelled nodes. The equations are linear
 from labels of −1 and +1, is the second column minus the first.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from propagule.engine.protocol import Engine
+from propagule.engine.threads import each
 from propagule.solvers import settle, solve
 
 GRID_K = (3, 5, 10, 20, 30)
 GRID_MU = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
+# Up to this many scores (nodes × classes), memory allows each graph a thread of its own.
+AT_ONCE = 4_000_000
 
 
 def laplacian(engine: Engine, y: np.ndarray, mu: float) -> np.ndarray:
@@ -25,12 +29,12 @@ def sharpened(engine: Engine, y: np.ndarray, mu: float) -> np.ndarray:
     return y + solve(engine, np.where(y.any(axis=1), 0, engine.degrees + 1 / mu), engine.product(y))
 
 
-def ensemble(engines: Iterable[Engine], y: np.ndarray, mus: Sequence[float], sharpen: bool) -> np.ndarray:
+def ensemble(engines: Sequence[Engine], y: np.ndarray, mus: Sequence[float], sharpen: bool) -> np.ndarray:
     """The plain mean of f over every graph and every μ. A node that no label reaches has only zeros."""
     member = sharpened if sharpen else laplacian
-    total, count = np.zeros_like(y), 0
-    for engine in engines:
-        for mu in mus:
-            total += settle(engine, np.maximum(member(engine, y, mu), 0))[0]
-            count += 1
-    return total / count
+
+    def over_mus(engine: Engine) -> Any:
+        return sum(settle(engine, np.maximum(member(engine, y, mu), 0))[0] for mu in mus)
+
+    sums = each(over_mus, engines) if y.size <= AT_ONCE else map(over_mus, engines)
+    return np.asarray(sum(sums) / (len(engines) * len(mus)))

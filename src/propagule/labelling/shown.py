@@ -5,6 +5,8 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from propagule.engine.threads import CACHED, fill
+
 
 @dataclass(frozen=True, eq=False)
 class Shown:
@@ -57,6 +59,8 @@ def standardised(scores: np.ndarray) -> np.ndarray:
 
 def softmax(logits: np.ndarray) -> np.ndarray:
     """exp(logits), scaled so that each row sums to 1."""
+    if logits.size > 2 * CACHED and len(logits) > 1:
+        return fill(np.empty_like(logits), lambda rows: softmax(logits[rows]))
     odds = logits - row_peaks(logits)
     # The floor keeps out subnormal numbers, which slow every later product a hundredfold.
     np.exp(np.maximum(odds, -40, out=odds), out=odds)

@@ -150,7 +150,7 @@ def _published(graph: Graph, lists: list[Seeds], method: str, options: Mapping[s
         raise InputError(
             f"The method {method} would ignore the seeds' weights. Leave them out, or use auto or pagerank."
         )
-    engine = graph.edges_or_neighbours(self_tuned, 10)
+    (engine,) = graph.edges_or_neighbours(self_tuned, [10])
     starts = np.zeros((len(graph), len(lists)))
     for column, seeds in enumerate(lists):
         starts[seeds.rows, column] = seeds.weights

@@ -8,12 +8,13 @@ from propagule.engine.protocol import Engine
 from propagule.engine.threads import spans
 from propagule.ranking.pagerank import pagerank
 from propagule.ranking.walks import Terrain
-from propagule.solvers.linear import PANEL
 
 # Seeds that are named for each node.
 NAMED = 5
 # Enough steps to give the shares of PageRank, at its usual damping, to about two digits.
 STEPS = 20
+# Nodes that are explained together.
+PANEL = 16
 
 
 @dataclass(frozen=True, eq=False)

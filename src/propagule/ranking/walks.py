@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from propagule.engine.protocol import Engine
-from propagule.solvers.conjugate import Search
+from propagule.solvers import approach
 
 # Below this degree, a node's share of a walk may overflow float32.
 FAINT = 1e-12
@@ -63,10 +62,5 @@ class Terrain:
         Only the order of the values is used, and it settles long before they do, so at most `steps` are taken. Nodes
         that are more hops than that from every source get exactly 0.
         """
-        search = Search(self.engine, self.degrees / damping, sources, None)
         even = np.einsum("ij->j", np.abs(sources)) * damping / self.volume
-        tolerance: Any = np.minimum(STRICT, CONVERGED * even / np.where(search.scale > 0, search.scale, 1))
-        for _ in range(steps):
-            if (search.largest > tolerance).any():
-                search.step(tolerance)
-        return search.solution()
+        return approach(self.engine, self.degrees[:, 0] / damping, sources, steps, STRICT, CONVERGED * even)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from propagule.engine.protocol import Engine
+from propagule.engine.threads import fill
 from propagule.solvers.linear import exact_tolerance
 
 # A score is believed when it is this many times the tolerance, which leaves it two good digits.
@@ -17,7 +18,7 @@ def settle(engine: Engine, scores: np.ndarray, tolerance: float | None = None) -
     their size is floor ÷ (1 + hops to those nodes). A node that nothing reaches gets zeros.
     """
     columns = scores.reshape(engine.size, -1)
-    sizes = np.abs(columns).max(axis=1)
+    sizes = fill(np.empty(engine.size, scores.dtype), lambda rows: np.abs(columns[rows].T, order="C").max(axis=0))
     floor = MARGIN * (tolerance or exact_tolerance(engine)) * sizes.max()
     resolved = sizes > floor
     if resolved.all():

@@ -7,14 +7,14 @@ from contextlib import nullcontext
 import numpy as np
 
 from propagule.engine.protocol import Engine
-from propagule.engine.threads import each, serial_blas, spans
+from propagule.engine.threads import each, serial_blas
 from propagule.errors import ConvergenceWarning
 from propagule.progress import stage
 from propagule.solvers.coarse import Coarse
-from propagule.solvers.conjugate import Search
+from propagule.solvers.conjugate import Descent
 
-# Columns that are solved together. Wider panels gain nothing from the product, and fall out of cache.
-PANEL = 16
+# The bytes of a node that are solved together. Wider panels gain nothing from the product, and fall out of cache.
+PANEL_BYTES = 128
 # Up to this many nodes a panel sits in cache as it is.
 SMALL = 20_000
 # A graph needs a few times as many iterations as it is long in hops.
@@ -31,43 +31,45 @@ def exact_tolerance(engine: Engine) -> float:
 def solve(engine: Engine, diagonal: np.ndarray, sources: np.ndarray, tolerance: float | None = None) -> np.ndarray:
     """Solve (diag(diagonal) − W) x = sources.
 
-    `sources` is (n,) or (n, m), and its type, float32 or float64, is the precision of the answer. `diagonal` is (n,),
-    or (n, m) to give each column its own system. It is at least the degree, or 0 to clamp a node to x = 0.
+    `sources` is (n,) or (n, m), and its type, float32 or float64, is the precision of the answer. `diagonal` is at
+    least the degree, or 0 to clamp a node to x = 0.
 
     A column has converged when no node's residual ÷ diagonal exceeds `tolerance` times the largest at the start. That
     holds a node with faint edges to the same standard as a hub. A column that does not converge gives a warning.
     """
     size = engine.size
     tolerance = tolerance or exact_tolerance(engine)
-    columns, diagonals = sources.reshape(size, -1), diagonal.reshape(size, -1)
-    solution = np.empty_like(columns, order="C")
-    spreading = ((diagonals > 0) & (diagonals < FAR * engine.degrees[:, None])).mean() > 0.5
+    columns = sources.reshape(size, -1)
+    spreading = ((diagonal > 0) & (diagonal < FAR * engine.degrees)).mean() > 0.5
     # Finding the patches costs some tens of products, which one column that decays quickly does not repay.
     patches = engine.patches if size > SMALL and (spreading or columns.shape[1] > 1) else None
-    order, engine = (patches.order, patches.engine) if patches else (slice(None), engine)
-    # Threads that each take whole panels share no memory and never wait, so that is preferred while the cache allows.
-    apart = size <= SMALL or patches is not None
-    halves = 2 if apart and engine.entries > 200_000 else 1
-    panels = spans(columns.shape[1], min(PANEL, -(-columns.shape[1] // halves)))
-    shared = diagonals[order] if diagonals.shape[1] == 1 else None
+    if patches:
+        engine, diagonal = patches.engine, diagonal[patches.order]
+    width = PANEL_BYTES // sources.itemsize
+    panels = [slice(first, first + width) for first in range(0, columns.shape[1], width)]
+    solution = np.empty_like(columns, order="C")
 
     def run(panel: slice) -> float:
-        search = Search(engine, diagonals[order, panel] if shared is None else shared, columns[order, panel], coarse)
+        descent = Descent(
+            engine, diagonal, patches.inward.product(columns[:, panel]) if patches else columns[:, panel], coarse
+        )
         done = 0.0
         for _ in range(min(MOST_ITERATIONS, 1000 + 10 * size)):
-            if not search.residual > tolerance:
+            if not descent.step(tolerance):
                 break
-            search.step(tolerance)
             # The residual falls geometrically, so its logarithm measures progress.
-            gained = max(0, math.log(max(search.residual, tolerance), tolerance) - done)
+            gained = max(0, math.log(max(*descent.largest.tolist(), tolerance), tolerance) - done)
             done += gained
             advance(gained)
-        solution[order, panel] = search.solution()
-        return search.residual
+        found, residual = descent.finish(), float(descent.largest.max())
+        del descent
+        solution[:, panel] = patches.outward.product(found) if patches else found
+        return residual
 
     with stage("Propagating", len(panels)) as advance, serial_blas() if patches else nullcontext():
-        coarse = Coarse(patches, shared[:, 0], sources.dtype) if patches and spreading and shared is not None else None
-        residuals = each(run, panels, most=None if size <= SMALL else halves)
+        coarse = Coarse(patches, diagonal, sources.dtype) if patches and spreading else None
+        # Threads that each take whole panels never wait for each other, but on a large graph each needs much memory.
+        residuals = each(run, panels, most=None if size <= SMALL else 2 if patches else 1)
     if not all(residual <= tolerance for residual in residuals):
         warnings.warn(
             f"The solver did not converge: its residual is {np.max(residuals):.1g}, against a tolerance of "
@@ -77,3 +79,18 @@ def solve(engine: Engine, diagonal: np.ndarray, sources: np.ndarray, tolerance: 
             stacklevel=2,
         )
     return solution.reshape(sources.shape)
+
+
+def approach(
+    engine: Engine, diagonal: np.ndarray, sources: np.ndarray, steps: int, tolerance: float, enough: np.ndarray
+) -> np.ndarray:
+    """At most `steps` towards what `solve` gives, for a few columns. Nodes more hops than that away get exactly 0.
+
+    A column stops sooner when it meets the `tolerance`, and no residual ÷ diagonal exceeds its entry of `enough`.
+    """
+    descent = Descent(engine, diagonal, sources)
+    tolerances = np.minimum(tolerance, enough / descent.scale)
+    for _ in range(steps):
+        if not descent.step(tolerances):
+            break
+    return descent.finish()
