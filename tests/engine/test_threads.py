@@ -13,7 +13,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import propagule as pg
-from propagule.engine.threads import each, fill, thread_count
+from propagule.engine.blocks import fill
+from propagule.engine.threads import each, thread_count
 
 
 def job(_=None):

@@ -48,6 +48,15 @@ def test_the_coarse_correction_solves_a_large_grid_in_few_iterations(monkeypatch
     np.testing.assert_allclose(solve(engine, diagonal, sources), direct(w, diagonal, sources), atol=1e-6)
 
 
+@pytest.mark.parametrize("side", [10, 150])
+def test_a_stack_of_diagonals_gives_a_stack_of_answers(side):
+    w = grid_with_islands(side)
+    engine, sources = LocalEngine(w), np.random.default_rng(0).random((w.shape[0], 7))
+    diagonals = (engine.degrees + np.c_[[1e-2, 1, 100]]) * (np.arange(engine.size) % 50 > 0)
+    expected = [direct(w, diagonal, sources) for diagonal in diagonals]
+    np.testing.assert_allclose(solve(engine, diagonals, sources), expected, atol=1e-6)
+
+
 def test_the_coarse_correction_leaks_nothing_into_unreached_nodes():
     graph = pg.Graph(grid_with_islands(150))
     for method in "poisson", "ensemble":

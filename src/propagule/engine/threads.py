@@ -10,16 +10,11 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
-import numpy as np
-
 from propagule.errors import InputError
 from propagule.progress import holding
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-# Values in an array that leaves room for a few more in a core's own cache.
-CACHED = 60_000
 
 _count: ContextVar[Callable[[], int] | None] = ContextVar("threads", default=None)
 
@@ -75,16 +70,6 @@ def spans(size: int, step: int) -> list[slice]:
     """
     count = -(-size // max(step, 1))
     return [slice(size * part // count, size * (part + 1) // count) for part in range(count)]
-
-
-def fill(out: np.ndarray, function: Callable[[slice], Any]) -> np.ndarray:
-    """`out[rows] = function(rows)`, for few enough rows at a time that the arrays on the way stay in cache."""
-
-    def run(rows: slice) -> None:
-        out[rows] = function(rows)
-
-    each(run, spans(len(out), CACHED * len(out) // max(out.size, 1)))
-    return out
 
 
 @contextmanager

@@ -34,12 +34,12 @@ def offer(best: Neighbours, queries: np.ndarray, asking: np.ndarray, points: np.
     for tile in spans(len(points), TILE_POINTS):
         centre = points[tile].mean(axis=0)
         local = points[tile] - centre
-        norms = np.einsum("ij,ij->i", local, local)
+        norms = squared_norms(local)
         local *= -2
         for part in spans(len(asking), TILE_QUERIES):
             moved = queries.take(asking[part], axis=0).astype(local.dtype, copy=False)
             moved -= centre
-            _keep(moved @ local.T, np.einsum("ij,ij->i", moved, moved), norms, asking[part], names[tile], *best)
+            _keep(moved @ local.T, squared_norms(moved), norms, asking[part], names[tile], *best)
 
 
 def exhaustive(queries: Any, points: Any, count: int) -> Neighbours:
@@ -51,7 +51,7 @@ def exhaustive(queries: Any, points: Any, count: int) -> Neighbours:
         parts = spans(len(queries), min(max(len(queries) // 2 + 1, 128), 2048))
         each(lambda part: offer(best, queries, everyone[part], points, names), parts)
         return best
-    norms, query_norms, doubled = _norms(points), _norms(queries), sparse.csr_array(-2 * points.T)
+    norms, query_norms, doubled = squared_norms(points), squared_norms(queries), sparse.csr_array(-2 * points.T)
 
     def scan(part: slice) -> None:
         products = (queries[part] @ doubled).toarray()
@@ -69,7 +69,7 @@ def measure(queries: Any, points: Any, candidates: np.ndarray, order: np.ndarray
         asking = order[part]
         rows = candidates[asking]
         if sparse.issparse(points):
-            distances = _norms(queries[asking.repeat(rows.shape[1])] - points[rows.ravel()]).reshape(rows.shape)
+            distances = squared_norms(queries[asking.repeat(rows.shape[1])] - points[rows.ravel()]).reshape(rows.shape)
         else:
             distances = np.empty(rows.shape, np.float32)
             _distances(queries[asking], points, rows, distances)
@@ -84,8 +84,11 @@ def measure(queries: Any, points: Any, candidates: np.ndarray, order: np.ndarray
     return result
 
 
-def _norms(matrix: sparse.csr_array) -> np.ndarray:
-    return np.asarray(matrix.power(2).sum(axis=1), np.float32).ravel()
+def squared_norms(points: Any) -> np.ndarray:
+    """Of dense or sparse rows."""
+    if sparse.issparse(points):
+        return np.asarray(points.power(2).sum(axis=1), np.float32).ravel()
+    return np.einsum("ij,ij->i", points, points)
 
 
 @kernel

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from propagule.engine.threads import fill, serial_blas
+from propagule.engine.blocks import fill
+from propagule.engine.threads import serial_blas
 from propagule.graph.compact import default_edges
 from propagule.graph.graph import Graph
 from propagule.labelling.accuracy import Estimate, estimate_accuracy

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from propagule.engine.blocks import fill
 from propagule.engine.protocol import Engine
-from propagule.engine.threads import fill
 from propagule.graph.compact import neighbour_edges
 from propagule.graph.graph import Graph
 from propagule.labelling.edge_members import blocks, consensus, nearby, smoothed
@@ -103,7 +103,7 @@ class Committee:
 
 def _levelled(scores: np.ndarray, shown: Shown, rows: np.ndarray | slice) -> np.ndarray:
     """The `rows` of `scores`, which is used up, on a common scale: about 1 at a typical node, and never over 2."""
-    sizes = fill(np.empty((len(scores), 1), np.float32), lambda part: contrast(scores[part]))
+    sizes = fill(np.empty((len(scores), 1), np.float32), lambda part: contrast(scores[part]), scores.shape[1])
     counted = sizes[:, 0] > 0
     counted[shown.rows[shown.weights > 0]] = False
     typical = sizes[counted].mean() if counted.any() else np.float32(1)

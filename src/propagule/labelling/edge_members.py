@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from propagule.engine.blocks import fill, row_peaks
 from propagule.engine.protocol import Engine
-from propagule.engine.threads import fill
-from propagule.labelling.shown import Shown, row_peaks, softmax, standardised
+from propagule.labelling.shown import Shown, softmax, standardised
 from propagule.solvers import settle, solve
 from propagule.solvers.far import MARGIN
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from propagule.engine.blocks import fill
 from propagule.graph.projection import sample_rows
 from propagule.labelling.shown import Shown, softmax, standardised
 
@@ -28,11 +29,15 @@ class Mixture:
 
     def scores(self, shown: Shown, start: np.ndarray) -> np.ndarray:
         """Each row's log-likelihood in each class, after expectation-maximisation from the scores `start`."""
-        logits = 3 * standardised(start[self.rows])
-        for _ in range(ROUNDS):
-            slopes, offsets = self._discriminant(shown.imposed(softmax(logits), self.places))
-            logits = self.sample @ (2 * slopes) + 2 * offsets
-        return self.points @ slopes + (offsets - self.centre @ slopes)
+        shares = softmax(3 * standardised(start[self.rows]))
+        slopes, offsets = self._discriminant(shown.imposed(shares, self.places))
+        for _ in range(ROUNDS - 1):
+            slopes, offsets = self._discriminant(shown.imposed(self._shares(slopes, offsets, shares), self.places))
+        offsets -= self.centre @ slopes
+        return fill(np.empty_like(start), lambda rows: self.points[rows] @ slopes + offsets)
+
+    def _shares(self, slopes: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> np.ndarray:
+        return fill(out, lambda rows: softmax(2 * (self.sample[rows] @ slopes + offsets)))
 
     def _discriminant(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sizes = np.einsum("ij->j", shares) + 1e-6

@@ -1,11 +1,11 @@
 """The labels as the members of the committee see them, and the steps from scores to soft labels that they share."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
-from propagule.engine.threads import CACHED, fill
+from propagule.engine.blocks import CACHED, fill, row_peaks, row_sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +33,6 @@ class Shown:
         return shares
 
 
-def row_sums(values: np.ndarray) -> np.ndarray:
-    """As a column. For short rows this is several times faster than `sum`."""
-    return np.einsum("ij->i", values)[:, None]
-
-
-def row_peaks(values: np.ndarray) -> np.ndarray:
-    """Each row's largest value, as a column. Short rows are much faster to compare a column at a time."""
-    return (reduce(np.maximum, values.T) if values.shape[1] <= 16 else values.max(axis=1))[:, None]
-
-
 def contrast(scores: np.ndarray) -> np.ndarray:
     """Take each row's mean off it, in place, and give the root mean square of what is left, as a column."""
     scores -= row_sums(scores) / scores.shape[1]
@@ -59,10 +49,12 @@ def standardised(scores: np.ndarray) -> np.ndarray:
 
 def softmax(logits: np.ndarray) -> np.ndarray:
     """exp(logits), scaled so that each row sums to 1."""
-    if logits.size > 2 * CACHED and len(logits) > 1:
-        return fill(np.empty_like(logits), lambda rows: softmax(logits[rows]))
-    odds = logits - row_peaks(logits)
-    # The floor keeps out subnormal numbers, which slow every later product a hundredfold.
-    np.exp(np.maximum(odds, -40, out=odds), out=odds)
-    odds /= row_sums(odds)
-    return odds
+
+    def part(rows: slice) -> np.ndarray:
+        odds = logits[rows] - row_peaks(logits[rows])
+        # The floor keeps out subnormal numbers, which slow every later product a hundredfold.
+        np.exp(np.maximum(odds, -40, out=odds), out=odds)
+        odds /= row_sums(odds)
+        return odds
+
+    return fill(np.empty_like(logits), part) if logits.size > 2 * CACHED else part(slice(None))

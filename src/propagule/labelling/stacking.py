@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
+from propagule.engine.blocks import row_sums
 from propagule.labelling.committee import Seats
-from propagule.labelling.shown import row_sums, softmax
+from propagule.labelling.shown import softmax
 
 # The prior of ε is worth this many wrong and right labels.
 WRONG, RIGHT = 0.3, 2.0

@@ -6,8 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 
+from propagule.engine.blocks import fill, row_sums
 from propagule.engine.threads import each, spans
-from propagule.labelling.shown import Shown, row_sums, softmax
+from propagule.graph.nearest import squared_norms
+from propagule.labelling.shown import Shown, softmax
 
 # The noise variance of a trusted label in the regression, and what is added for one that is at even odds.
 RIDGE, DOUBT = 0.05, 0.5
@@ -38,7 +40,7 @@ class Supervised:
         # Distances from the labels' own centre do not cancel to noise. Sparse rows would fill up.
         self.centre = None if sparse.issparse(points) else landmarks.mean(axis=0)
         self.landmarks = landmarks if self.centre is None else landmarks - self.centre
-        self.norms = _squared_norms(self.landmarks)
+        self.norms = squared_norms(self.landmarks)
         distances = self._distances(labelled[chosen])
         np.fill_diagonal(distances, 0)
         self.scale = float(distances.sum(dtype=np.float64)) / (len(chosen) * (len(chosen) - 1)) or 1.0
@@ -57,13 +59,13 @@ class Supervised:
         shape = len(rows), ridge.shape[1]
         found = Predictions(np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(len(rows), np.float32))
 
-        def fill(part: slice) -> None:
+        def score(part: slice) -> None:
             distances = self._distances(rows[part]) / self.scale
             found.nearest[part] = (distances + hidden).min(axis=1)
             found.regression[part] = np.exp(-np.sqrt(distances)) @ ridge
             found.logistic[part] = self._linear(distances) @ logistic
 
-        each(fill, spans(len(rows), 512))
+        each(score, spans(len(rows), 512))
         return found
 
     def _distances(self, rows: np.ndarray) -> np.ndarray:
@@ -75,7 +77,7 @@ class Supervised:
             distances = points @ self.landmarks.T
         distances *= -2
         distances += self.norms
-        distances += _squared_norms(points)[:, None]
+        distances += squared_norms(points)[:, None]
         return np.maximum(distances, 0, out=distances)
 
     def _linear(self, distances: np.ndarray) -> np.ndarray:
@@ -105,7 +107,7 @@ def _fit_logistic(gram: np.ndarray, marks: np.ndarray, weights: np.ndarray) -> n
     for _ in range(MOST_STEPS):
         shares = softmax(logits)
         gradient = weights[:, None] * (shares - marks) + coefficients
-        image = gram @ gradient
+        image = _times(gram, gradient)
         energies.append(float(np.vdot(gradient, image)))
         if energies[-1] <= max(TOLERANCE**2 * energies[0], 1e-6):
             break
@@ -119,7 +121,5 @@ def _fit_logistic(gram: np.ndarray, marks: np.ndarray, weights: np.ndarray) -> n
     return coefficients
 
 
-def _squared_norms(points: Any) -> np.ndarray:
-    if sparse.issparse(points):
-        return np.asarray(points.multiply(points).sum(axis=1)).ravel()
-    return np.einsum("ij,ij->i", points, points)
+def _times(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return fill(np.empty((len(left), right.shape[1]), right.dtype), lambda rows: left[rows] @ right)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from propagule.labelling.shown import row_sums
+from propagule.engine.blocks import row_sums
 from propagule.labelling.stacking import Blend, probabilities_of
 
 # Labels that the evidence must outweigh before ε is moved far from its likeliest value.

@@ -15,13 +15,15 @@ GRAIN = 400_000
 class Descent:
     """The state of conjugate gradients on (diag(diagonal) − W) x = sources, for one panel of columns.
 
+    `diagonals` has a row for each system. The panel holds every column of `sources` for one, and then for the next.
+
     The preconditioner is Jacobi's, plus the `coarse` correction where there is one. The kernels see the panel folded,
     so that a line holds several nodes and is long enough to vectorise however few the columns are. Rows of zeros pad
     the last line.
     """
 
-    def __init__(self, engine: Engine, diagonal: np.ndarray, sources: np.ndarray, coarse: Coarse | None = None) -> None:
-        self.engine, self.coarse, width = engine, coarse, sources.shape[1]
+    def __init__(self, engine: Engine, diagonals: np.ndarray, sources: np.ndarray, coarse: Coarse | None) -> None:
+        self.engine, self.coarse, width = engine, coarse, len(diagonals) * sources.shape[1]
         fold = 16 * max(1, 4 // width)
         lines = -(-engine.size // fold)
         # The diagonal, the solution, the residual ÷ diagonal, the direction, and room for a product.
@@ -35,7 +37,8 @@ class Descent:
         self.parts = [(*(array[cut] for array in self.folded), self.factors.ravel(), *own) for cut, *own in totals]
 
         # A step of 1 along no direction turns the sources into z.
-        d[:], self.q[:] = diagonal[:, None], sources
+        shape = engine.size, len(diagonals), -1
+        d.reshape(shape)[:], self.q.reshape(shape)[:] = diagonals.T[:, :, None], sources[:, None]
         self._move()
         # Columns are scaled to start at 1, which keeps their squares within the range of float32.
         self.scale = self.factors[:] = np.where(self.largest > 0, self.largest, 1)
@@ -51,7 +54,7 @@ class Descent:
         """
         if not (moving := self.largest > tolerance).any():
             return False
-        energy = self.sums.sum(axis=0) + (self.coarse.correct(self.z, self.q) if self.coarse else 0)
+        energy = self.sums.sum(axis=0) + (self.coarse.correct(self.q) if self.coarse else 0)
         self._set_factors(energy, self.energy, moving)
         each(lambda part: _turn(*part[2:6], self.coarse is not None), self.parts)
         self.engine.product(self.p, self.q)
@@ -68,7 +71,7 @@ class Descent:
         return self.x
 
     def _move(self) -> None:
-        each(lambda part: _advance(*part), self.parts)
+        each(lambda part: _advance(*part, self.coarse is not None), self.parts)
         self.largest = self.peaks.max(axis=0)
 
     def _set_factors(self, top: np.ndarray, bottom: np.ndarray, moving: np.ndarray) -> None:
@@ -110,7 +113,9 @@ def _advance(
     along: np.ndarray,
     sums: np.ndarray,
     peaks: np.ndarray,
+    corrected: bool,
 ) -> None:
+    """Move x and z along p, where q = W p. If there is a correction to come, leave the residual in q."""
     for j in range(p.shape[1]):
         sums[j] = peaks[j] = 0
     for i in range(p.shape[0]):
@@ -120,3 +125,5 @@ def _advance(
             z[i, j] = moved = moved if d[i, j] > 0 else d[i, j]
             sums[j] += d[i, j] * moved * moved
             peaks[j] = max(abs(moved), peaks[j])
+        for j in range(p.shape[1] if corrected else 0):
+            q[i, j] = d[i, j] * z[i, j]

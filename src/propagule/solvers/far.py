@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from propagule.engine.blocks import fill, row_peaks
 from propagule.engine.protocol import Engine
-from propagule.engine.threads import fill
 from propagule.solvers.linear import exact_tolerance
 
 # A score is believed when it is this many times the tolerance, which leaves it two good digits.
@@ -18,7 +18,8 @@ def settle(engine: Engine, scores: np.ndarray, tolerance: float | None = None) -
     their size is floor ÷ (1 + hops to those nodes). A node that nothing reaches gets zeros.
     """
     columns = scores.reshape(engine.size, -1)
-    sizes = fill(np.empty(engine.size, scores.dtype), lambda rows: np.abs(columns[rows].T, order="C").max(axis=0))
+    width = columns.shape[1]
+    sizes = fill(np.empty(engine.size, scores.dtype), lambda rows: row_peaks(abs(columns[rows]))[:, 0], width)
     floor = MARGIN * (tolerance or exact_tolerance(engine)) * sizes.max()
     resolved = sizes > floor
     if resolved.all():

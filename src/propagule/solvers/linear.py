@@ -32,26 +32,27 @@ def solve(engine: Engine, diagonal: np.ndarray, sources: np.ndarray, tolerance: 
     """Solve (diag(diagonal) − W) x = sources.
 
     `sources` is (n,) or (n, m), and its type, float32 or float64, is the precision of the answer. `diagonal` is at
-    least the degree, or 0 to clamp a node to x = 0.
+    least the degree, or 0 to clamp a node to x = 0. A stack of diagonals that clamp the same nodes gives a stack of
+    answers, from products that they share.
 
     A column has converged when no node's residual ÷ diagonal exceeds `tolerance` times the largest at the start. That
     holds a node with faint edges to the same standard as a hub. A column that does not converge gives a warning.
     """
     size = engine.size
     tolerance = tolerance or exact_tolerance(engine)
-    columns = sources.reshape(size, -1)
-    spreading = ((diagonal > 0) & (diagonal < FAR * engine.degrees)).mean() > 0.5
+    columns, diagonals = sources.reshape(size, -1), diagonal.reshape(-1, size)
+    spreading = ((diagonals > 0) & (diagonals < FAR * engine.degrees)).mean(axis=1).max() > 0.5
     # Finding the patches costs some tens of products, which one column that decays quickly does not repay.
     patches = engine.patches if size > SMALL and (spreading or columns.shape[1] > 1) else None
     if patches:
-        engine, diagonal = patches.engine, diagonal[patches.order]
-    width = PANEL_BYTES // sources.itemsize
+        engine, diagonals = patches.engine, diagonals.take(patches.order, axis=1)
+    width = max(PANEL_BYTES // (sources.itemsize * len(diagonals)), 1)
     panels = [slice(first, first + width) for first in range(0, columns.shape[1], width)]
-    solution = np.empty_like(columns, order="C")
+    solutions = np.empty((len(diagonals), *columns.shape), sources.dtype)
 
     def run(panel: slice) -> float:
         descent = Descent(
-            engine, diagonal, patches.inward.product(columns[:, panel]) if patches else columns[:, panel], coarse
+            engine, diagonals, patches.inward.product(columns[:, panel]) if patches else columns[:, panel], coarse
         )
         done = 0.0
         for _ in range(min(MOST_ITERATIONS, 1000 + 10 * size)):
@@ -63,11 +64,12 @@ def solve(engine: Engine, diagonal: np.ndarray, sources: np.ndarray, tolerance: 
             advance(gained)
         found, residual = descent.finish(), float(descent.largest.max())
         del descent
-        solution[:, panel] = patches.outward.product(found) if patches else found
+        found = patches.outward.product(found) if patches else found
+        solutions[:, :, panel] = found.reshape(size, len(diagonals), -1).swapaxes(0, 1)
         return residual
 
     with stage("Propagating", len(panels)) as advance, serial_blas() if patches else nullcontext():
-        coarse = Coarse(patches, diagonal, sources.dtype) if patches and spreading else None
+        coarse = Coarse(patches, diagonals, sources.dtype) if patches and spreading else None
         # Threads that each take whole panels never wait for each other, but on a large graph each needs much memory.
         residuals = each(run, panels, most=None if size <= SMALL else 2 if patches else 1)
     if not all(residual <= tolerance for residual in residuals):
@@ -78,7 +80,7 @@ def solve(engine: Engine, diagonal: np.ndarray, sources: np.ndarray, tolerance: 
             ConvergenceWarning,
             stacklevel=2,
         )
-    return solution.reshape(sources.shape)
+    return solutions.reshape(diagonal.shape[:-1] + sources.shape)
 
 
 def approach(
@@ -88,7 +90,7 @@ def approach(
 
     A column stops sooner when it meets the `tolerance`, and no residual ÷ diagonal exceeds its entry of `enough`.
     """
-    descent = Descent(engine, diagonal, sources)
+    descent = Descent(engine, diagonal[None], sources, None)
     tolerances = np.minimum(tolerance, enough / descent.scale)
     for _ in range(steps):
         if not descent.step(tolerances):

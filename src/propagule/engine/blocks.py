@@ -1,0 +1,36 @@
+"""Work on the rows of a dense block, with one row a node, where NumPy's plain way is slow."""
+
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+
+from propagule.engine.threads import each, spans
+
+# Values in an array that leaves room for a few more in a core's own cache.
+CACHED = 60_000
+# Rows that a dense matrix product needs to run at full speed.
+FEWEST_ROWS = 256
+
+
+def fill(out: np.ndarray, function: Callable[[slice], np.ndarray], cost: int = 0) -> np.ndarray:
+    """`out[rows] = function(rows)`, on all threads, and so few rows at a time that the arrays on the way stay in cache.
+
+    `cost` is the number of values that `function` reads for a row, where that is more than it gives.
+    """
+
+    def run(rows: slice) -> None:
+        out[rows] = function(rows)
+
+    each(run, spans(len(out), max(CACHED // max(out[:1].size, cost, 1), FEWEST_ROWS)))
+    return out
+
+
+def row_sums(values: np.ndarray) -> np.ndarray:
+    """As a column. For short rows this is several times faster than `sum`."""
+    return np.einsum("ij->i", values)[:, None]
+
+
+def row_peaks(values: np.ndarray) -> np.ndarray:
+    """Each row's largest value, as a column. Short rows are much faster to compare a column at a time."""
+    return (reduce(np.maximum, values.T) if values.shape[1] <= 32 else values.max(axis=1))[:, None]
