@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import twins
@@ -37,6 +39,23 @@ def test_diffusion_over_thousands_of_steps_whether_or_not_the_basis_is_kept(w, b
     monkeypatch.setattr(lanczos, "BASIS_BYTES", budget)
     scores = pg.rank(pg.Graph(w), [0], method="diffusion").scores
     np.testing.assert_allclose(scores, twins.diffusion(w, [0]), atol=1e-8)
+
+
+def test_diffusion_over_a_hundred_million_steps_on_a_chain():
+    """The walk on a chain with one absorbing end has sines for modes."""
+    size = 8000
+    places, angles = np.arange(size), (np.arange(size - 1) + 0.5) * np.pi / (size - 1)
+    kept = np.r_[:20, size - 21 : size - 1]
+    modes = np.sin(np.outer(places, angles[kept]))
+    degrees = np.r_[1, np.full(size - 2, 2), 1]
+    modes *= degrees @ modes / (degrees @ modes**2)
+    low, high = 10**6, 10**9
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if (modes @ np.cos(angles[kept]) ** middle).mean() < 0.1 else (middle, high)
+    with warnings.catch_warnings(action="error"):
+        scores = pg.rank(pg.Graph(twins.chain(size)), [0], method="diffusion").scores
+    np.testing.assert_allclose(scores, 1 - modes @ np.cos(angles[kept]) ** high, atol=1e-7)
 
 
 def test_diffusion_says_when_it_has_not_converged(monkeypatch):
