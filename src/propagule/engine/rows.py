@@ -22,12 +22,13 @@ class Rows:
 
     indptr: np.ndarray  # int64
     indices: np.ndarray  # int32
-    weights: np.ndarray  # float64
+    weights: np.ndarray  # float64, or float32 where that is all the precision that they have
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> "Rows":
         """Take over the arrays of `matrix`, which must not change afterwards."""
-        weights = np.empty(0) if (matrix.data == 1).all() else np.ascontiguousarray(matrix.data, np.float64)
+        precision = np.float32 if matrix.dtype == np.float32 else np.float64
+        weights = np.empty(0) if (matrix.data == 1).all() else np.ascontiguousarray(matrix.data, precision)
         return cls(matrix.indptr.astype(np.int64), np.ascontiguousarray(matrix.indices, np.int32), weights)
 
     def __sizeof__(self) -> int:
@@ -47,19 +48,23 @@ class Rows:
 
     @cached_property
     def _single_weights(self) -> np.ndarray:
-        return self.weights.astype(np.float32)
+        return self.weights.astype(np.float32, copy=False)
+
+    @cached_property
+    def _double_weights(self) -> np.ndarray:
+        return self.weights.astype(np.float64, copy=False)
 
     def sums(self) -> np.ndarray:
         """The sum of each row."""
         sums = np.diff(self.indptr).astype(np.float64)
         if len(self.weights):
-            sums[sums > 0] = np.add.reduceat(self.weights, self.indptr[:-1][sums > 0])
+            sums[sums > 0] = np.add.reduceat(self.weights, self.indptr[:-1][sums > 0], dtype=np.float64)
         return sums
 
     def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """These rows times `block`."""
         single = block.dtype == np.float32
-        weights = self._single_weights if single else self.weights
+        weights = self._single_weights if single else self._double_weights
         columns = block.reshape(len(block), -1)
         if not (columns.flags.carray and columns.dtype == weights.dtype):
             columns = np.array(columns, weights.dtype, order="C")

@@ -66,7 +66,7 @@ class AutoRanker:
         chance = chance_of_coherence(folds, walks, self.by_degree) if tested else None
         judged = self._narrowed(folds, walks)
         run = partial(judge_round, judged) if isinstance(judged, Folds) else partial(assume_round, seeds, judged)
-        first = run(trust, doubt)
+        first = judge_round(folds, trust, doubt, walks) if judged is folds else run(trust, doubt)
         if not doubt:
             return Verdict(seeds, [first], trust, chance)
         if isinstance(judged, Folds) and is_scattered(judged, first.fit):

@@ -17,10 +17,10 @@ GROWN = (("near", 0.5), PLAIN, ("far", 0.5))
 FROM_SEEDS, FROM_GROUP = (0.99, 30), (0.85, 6)
 
 
-def seeded_members(terrain: Terrain, sources: np.ndarray) -> list[np.ndarray]:
-    """Walks from the seeds: of one or two steps, and of any length."""
+def seeded_members(terrain: Terrain, sources: np.ndarray, far: np.ndarray | None = None) -> list[np.ndarray]:
+    """Walks from the seeds: of one or two steps, and of any length. `far` is the latter, if it is at hand."""
     first = terrain.average(sources / terrain.degrees)
-    spreads = {"near": first + terrain.average(first), "far": far_walk(terrain, sources)}
+    spreads = {"near": first + terrain.average(first), "far": far_walk(terrain, sources) if far is None else far}
     return [favour_degree(terrain, spreads[spread], power) for spread, power in SEEDED]
 
 

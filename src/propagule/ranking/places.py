@@ -4,10 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from propagule.engine.jit import kernel
+
 # Scores this close, relatively, are tied. Otherwise rounding, and so the order of the nodes, would separate twins.
 TIE = 2e-5
 # Places are exact at this many knots, spaced geometrically, and interpolated between them.
 KNOTS = 96
+LEVELS = KNOTS.bit_length()
 
 
 class Standings:
@@ -34,4 +37,19 @@ class Standings:
         if not count:
             return np.zeros(len(self.scores))
         knots = self.ascending[np.unique(count - np.rint(count ** np.linspace(0, 1, KNOTS)).astype(int))]
-        return np.interp(self.scores, knots, curve(self.level(knots)))
+        padded, result = np.r_[knots, np.full(2**LEVELS - len(knots), np.inf)], np.empty(len(self.scores))
+        heights = np.append(curve(self.level(knots)), 0)
+        _interpolate(np.ascontiguousarray(self.scores, np.float64), padded, heights, result)
+        return result
+
+
+@kernel
+def _interpolate(values: np.ndarray, knots: np.ndarray, heights: np.ndarray, out: np.ndarray) -> None:
+    """As `np.interp`, but several times faster on values in no order, since the search has no branch to mispredict."""
+    for i in range(len(values)):
+        value, place = max(values[i], knots[0]), np.uint64(0)
+        for level in range(LEVELS - 1, -1, -1):
+            step = np.uint64(1 << level)
+            place += step * np.uint64(knots[place + step] <= value)
+        share = (value - knots[place]) / (knots[place + np.uint64(1)] - knots[place])
+        out[i] = heights[place] + share * (heights[place + np.uint64(1)] - heights[place])

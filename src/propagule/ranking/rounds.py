@@ -21,10 +21,10 @@ class Round:
     fit: Fit  # Of all members.
 
 
-def judge_round(folds: Folds, trust: np.ndarray, doubt: bool) -> Round:
-    """A round from seeds weighted by `trust`, which stays fixed unless in `doubt`."""
+def judge_round(folds: Folds, trust: np.ndarray, doubt: bool, far: np.ndarray | None = None) -> Round:
+    """A round from seeds weighted by `trust`, which stays fixed unless in `doubt`. `far` may spare it the far walk."""
     strengths = folds.seeds.strengths(trust)
-    members = seeded_members(folds.terrain, folds.sources(strengths))
+    members = seeded_members(folds.terrain, folds.sources(strengths), far)
     standings = [folds.standings(member) for member in members]
     places = [folds.places(columns) for columns in standings]
     seeded = fit_places(folds, places)
