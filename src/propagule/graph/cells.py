@@ -65,7 +65,7 @@ class Cells:
                 for cell in np.flatnonzero(np.diff(visitors.indptr)):
                     names = self.members[self.starts[cell] : self.starts[cell + 1]]
                     asking = visitors.indices[visitors.indptr[cell] : visitors.indptr[cell + 1]].astype(np.int64)
-                    offer(best, queries, asking, self.points[names], names)
+                    offer(best, queries, asking, self.points.take(names, axis=0), names)
         if len(short := np.flatnonzero(best.rows[:, -1] < 0)):  # Their cells held too few points.
             best.rows[short] = exhaustive(queries[short], self.points, count).rows
         return best.rows

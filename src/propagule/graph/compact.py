@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from propagule.engine.jit import kernel
+from propagule.engine.jit import kernel, prefetch
 from propagule.engine.local import LocalEngine
 from propagule.engine.protocol import Engine
+from propagule.engine.threads import each, spans
 from propagule.graph.graph import Graph
 from propagule.graph.nearest import Neighbours
 from propagule.graph.projection import principal_components
@@ -63,16 +64,23 @@ def cohesive(neighbours: Neighbours) -> LocalEngine:
     weights = np.exp(-DECAY * (excess / np.where(span > 0, span, 1)))
     compared = np.ascontiguousarray(neighbours.first(COMPARED).rows, np.int32)
     common = np.zeros(weights.shape, np.float32)
-    _count_common(compared, common, np.full(len(compared), -1, np.int32))
+    each(
+        lambda part: _count_common(compared, common, np.full(len(compared), -1, np.int32), part.start, part.stop),
+        spans(len(compared), max(-(-len(compared) // 8), 10_000)),
+    )
     matrix = directed(linked, weights * ((common + 0.5) / (compared.shape[1] + 1)) ** SHARING)
     return LocalEngine(matrix + matrix.T)
 
 
 @kernel
-def _count_common(lists: np.ndarray, common: np.ndarray, marks: np.ndarray) -> None:
+def _count_common(lists: np.ndarray, common: np.ndarray, marks: np.ndarray, first: int, last: int) -> None:
     """common[i, j] counts the rows shared by the lists of i and of its j-th neighbour. A row is in its own list."""
-    for row in range(common.shape[0]):
+    for row in range(first, last):
         marks[row] = row
+        for place in range(common.shape[1]):
+            soon = lists[min(row + 2, last - 1), place] * np.int64(lists.shape[1])
+            prefetch(lists, soon)
+            prefetch(lists, soon + lists.shape[1] - 1)
         for place in range(lists.shape[1]):
             marks[lists[row, place]] = row
         for place in range(common.shape[1]):

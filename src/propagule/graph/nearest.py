@@ -32,14 +32,19 @@ def offer(best: Neighbours, queries: np.ndarray, asking: np.ndarray, points: np.
     Distances come from |q|² + |p|² − 2 q·p. Measured from the centre of the points, that does not cancel to noise.
     """
     for tile in spans(len(points), TILE_POINTS):
-        centre = points[tile].mean(axis=0)
-        local = points[tile] - centre
-        norms = squared_norms(local)
+        centre = np.einsum("ij->j", points[tile]) / (tile.stop - tile.start)
+        local, norms = _centred(points, np.arange(tile.start, tile.stop), centre)
         local *= -2
         for part in spans(len(asking), TILE_QUERIES):
-            moved = queries.take(asking[part], axis=0).astype(local.dtype, copy=False)
-            moved -= centre
-            _keep(moved @ local.T, squared_norms(moved), norms, asking[part], names[tile], *best)
+            moved, query_norms = _centred(queries, asking[part], centre)
+            _keep(moved @ local.T, query_norms, norms, asking[part], names[tile], *best)
+
+
+def _centred(points: np.ndarray, rows: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """points[rows] − centre, in the precision of the centre, and the squared norms of that."""
+    moved, norms = np.empty((len(rows), len(centre)), centre.dtype), np.empty(len(rows), centre.dtype)
+    _centre(points, rows, centre, moved, norms)
+    return moved, norms
 
 
 def exhaustive(queries: Any, points: Any, count: int) -> Neighbours:
@@ -89,6 +94,16 @@ def squared_norms(points: Any) -> np.ndarray:
     if sparse.issparse(points):
         return np.asarray(points.power(2).sum(axis=1), np.float32).ravel()
     return np.einsum("ij,ij->i", points, points)
+
+
+@kernel
+def _centre(points: np.ndarray, rows: np.ndarray, centre: np.ndarray, moved: np.ndarray, norms: np.ndarray) -> None:
+    for i in range(len(rows)):
+        row, total = rows[i], centre[0] - centre[0]
+        for column in range(len(centre)):
+            moved[i, column] = gap = points[row, column] - centre[column]
+            total += gap * gap
+        norms[i] = total
 
 
 @kernel
