@@ -33,6 +33,7 @@ def network():
 def _exact(monkeypatch):
     monkeypatch.setattr(edge_members, "_tolerance", lambda *_: 1e-6)
     monkeypatch.setattr(edge_members, "ROUND_TOLERANCE", 1e-6)
+    monkeypatch.setattr(edge_members, "ROUND_STEPS", 100)
 
 
 @pytest.mark.usefixtures("_exact")

@@ -15,8 +15,8 @@ WIDE, ROUND, NEAR, SMOOTHING = 0.998, 0.9, 0.95, 0.8
 ROUNDS = 3
 # Mean-field steps of the block model. Later ones change next to nothing.
 BLOCK_STEPS = 3
-# The next softmax hides any finer error.
-ROUND_TOLERANCE = 0.15
+# A round is solved to this tolerance or for this many steps. The next softmax hides any finer error.
+ROUND_TOLERANCE, ROUND_STEPS = 0.15, 5
 # How much of its mean a class gives up in a round. All of it inflates small classes; none lets large ones swallow them.
 CENTRING = 0.6
 # A label pulls on its node this many times as hard as all of the node's edges do.
@@ -53,7 +53,7 @@ def _round(engine: Engine, shown: Shown, scores: np.ndarray, volume: np.ndarray)
     shares = shown.imposed(fill(scores, lambda rows: softmax(standardised(scores[rows]))))
     mean = CENTRING * (volume @ shares) / volume.sum() + (1 - CENTRING) / shares.shape[1]
     sources = fill(shares, lambda rows: (shares[rows] - mean) * volume[rows, None])
-    return solve(engine, engine.degrees / ROUND, sources, ROUND_TOLERANCE)
+    return solve(engine, engine.degrees / ROUND, sources, ROUND_TOLERANCE, ROUND_STEPS)
 
 
 def nearby(engine: Engine, shown: Shown) -> np.ndarray:

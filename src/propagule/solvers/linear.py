@@ -28,7 +28,9 @@ def exact_tolerance(engine: Engine) -> float:
     return min(1e-9, 1e-4 / engine.size)
 
 
-def solve(engine: Engine, diagonal: np.ndarray, sources: np.ndarray, tolerance: float | None = None) -> np.ndarray:
+def solve(
+    engine: Engine, diagonal: np.ndarray, sources: np.ndarray, tolerance: float | None = None, steps: int = 0
+) -> np.ndarray:
     """Solve (diag(diagonal) − W) x = sources.
 
     `sources` is (n,) or (n, m), and its type, float32 or float64, is the precision of the answer. `diagonal` is at
@@ -36,7 +38,8 @@ def solve(engine: Engine, diagonal: np.ndarray, sources: np.ndarray, tolerance: 
     answers, from products that they share.
 
     A column has converged when no node's residual ÷ diagonal exceeds `tolerance` times the largest at the start. That
-    holds a node with faint edges to the same standard as a hub. A column that does not converge gives a warning.
+    holds a node with faint edges to the same standard as a hub. A column that does not converge gives a warning,
+    unless the caller is content with so many `steps`.
     """
     size = engine.size
     tolerance = tolerance or exact_tolerance(engine)
@@ -55,7 +58,7 @@ def solve(engine: Engine, diagonal: np.ndarray, sources: np.ndarray, tolerance: 
             engine, diagonals, patches.inward.product(columns[:, panel]) if patches else columns[:, panel], coarse
         )
         done = 0.0
-        for _ in range(min(MOST_ITERATIONS, 1000 + 10 * size)):
+        for _ in range(steps or min(MOST_ITERATIONS, 1000 + 10 * size)):
             if not descent.step(tolerance):
                 break
             # The residual falls geometrically, so its logarithm measures progress.
@@ -72,7 +75,7 @@ def solve(engine: Engine, diagonal: np.ndarray, sources: np.ndarray, tolerance: 
         coarse = Coarse(patches, diagonals, sources.dtype) if patches and spreading else None
         # Threads that each take whole panels never wait for each other, but on a large graph each needs much memory.
         residuals = each(run, panels, most=None if size <= SMALL else 2 if patches else 1)
-    if not all(residual <= tolerance for residual in residuals):
+    if not steps and not all(residual <= tolerance for residual in residuals):
         warnings.warn(
             f"The solver did not converge: its residual is {np.max(residuals):.1g}, against a tolerance of "
             f"{tolerance:.1g}. The graph is very long or has extremely faint edges, and scores far from the labels "
