@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from propagule.engine.threads import use_threads as use_threads
     from propagule.estimator import GraphClassifier as GraphClassifier
     from propagule.evaluation.api import evaluate as evaluate
+    from propagule.evaluation.result import Evaluation as Evaluation
     from propagule.files.graphs import read_graph as read_graph
     from propagule.graph.graph import Graph as Graph
     from propagule.graph.planted import planted_graph as planted_graph
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that `import propagule` and `--help` load nothing heavy.
 _HOMES = {
+    "Evaluation": "evaluation.result",
     "Graph": "graph.graph",
     "GraphClassifier": "estimator",
     "Labelling": "labelling.result",

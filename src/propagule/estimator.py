@@ -12,16 +12,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from propagule.errors import InputError
-from propagule.graph.features import Features
 from propagule.graph.graph import Graph
 from propagule.graph.ids import as_index, locate
-from propagule.graph.nearest import measure
-from propagule.graph.projection import sample_rows
-from propagule.graph.space import Space
 from propagule.labelling.api import classify
-
-# Fitted rows that vote on a new one.
-VOTERS = 10
+from propagule.labelling.new_rows import distributions_of, vote
 
 
 class GraphClassifier(ClassifierMixin, BaseEstimator):
@@ -93,7 +87,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             numeric = self.classes_.dtype.kind in "if" and isinstance(self.unlabeled, int)
             self.transduction_ = self.transduction_.astype(self.classes_.dtype if numeric else object)
             self.transduction_[codes < 0] = self.unlabeled
-        self.label_distributions_ = _distributions(result.probabilities)
+        self.label_distributions_ = distributions_of(result.probabilities)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -104,10 +98,10 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             raise InputError("A saved graph cannot encode new rows. Read transduction_, or fit on the table itself.")
         X = self._checked(X, edges=features is None, reset=False)
         if features is not None:
-            return _vote(features, self.method, X, self.label_distributions_)
+            return vote(features, self.method, X, self.label_distributions_)
         if X.shape[1] != len(self.graph_):
             raise InputError(f"X needs a column of edge weights for each of the {len(self.graph_):,} fitted nodes.")
-        return _distributions(X @ self.label_distributions_)
+        return distributions_of(X @ self.label_distributions_)
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each new row, without fitting again."""
@@ -170,44 +164,3 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         # An array of text holds the mark as text.
         blank = pd.Series(y).isin([self.unlabeled, str(self.unlabeled), ""]).to_numpy()
         return y, ~(blank | pd.isna(y))
-
-
-def _distributions(weights: np.ndarray) -> np.ndarray:
-    """Rows that sum to 1. An empty one is spread evenly."""
-    shares = np.array(weights, np.float64)
-    shares[~shares.any(axis=1)] = 1
-    shares /= shares.sum(axis=1, keepdims=True)
-    return shares
-
-
-def _vote(features: Features, method: str, table: Any, distributions: np.ndarray) -> np.ndarray:
-    """Average over each new row's neighbours, by inverse squared distance, so that a fitted row gets its own answer."""
-    assert features.encoder is not None
-    space = features.compact if method == "auto" else features.full
-    points = features.encoder.transform(table)
-    found = space.query(points).first(VOTERS)
-    distances = found.distances.astype(np.float64)
-    weights = 1 / (distances + 1e-9 * distances[:, -1:] + 1e-30)
-    starts = np.arange(0, weights.size + 1, weights.shape[1])
-    voters = sparse.csr_array((weights.ravel(), found.rows.ravel(), starts), (len(weights), len(distributions)))
-    votes = _distributions(voters @ distributions)
-    kept = _familiarity(features.points, space, points, found.rows)[:, None]
-    return kept * votes + (1 - kept) / votes.shape[1]
-
-
-def _familiarity(points: Any, space: Space, queries: Any, nearest: np.ndarray) -> np.ndarray:
-    """1 for a query within the neighbourhood of its nearest row, and then falling as 1 ÷ distance.
-
-    It is measured among the encoded rows, since a projection can hide how far away a query is.
-    """
-
-    def farthest(origins: Any, rows: np.ndarray) -> np.ndarray:
-        return measure(origins, points, rows, np.arange(len(rows))).distances[:, -1].astype(np.float64)
-
-    closest = nearest[:, 0]
-    reach = farthest(points[closest], space.neighbours.rows[closest, :VOTERS])
-    # Copies of one row have no reach, so a twentieth of the table's width is the least.
-    others = sample_rows(points.shape[0], 100).astype(np.int32)
-    least = np.median(farthest(points[others], np.tile(others, (len(others), 1)))) / 20**2
-    reach = np.maximum(reach, least or 1.0)
-    return np.sqrt(reach / np.maximum(farthest(queries, nearest[:, :1]), reach)).clip(min=1e-6)

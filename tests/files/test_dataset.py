@@ -5,8 +5,9 @@ import pytest
 from scipy import sparse
 
 from propagule import Graph, InputError, PropaguleWarning
-from propagule.files.dataset import Dataset, Sources
+from propagule.files.dataset import Dataset
 from propagule.files.features import read_rows
+from propagule.files.sources import Sources
 
 CLEAN = "id,length,mass,island\np1,39.5,3750,North\np2,,1200.25,South\np3,40,3000,North\n"
 BODY = CLEAN.partition("\n")[2]

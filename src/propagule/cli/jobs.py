@@ -11,23 +11,23 @@ import pandas as pd
 import pyarrow as pa
 
 import propagule
+from propagule.cli.findings import describe_labelling, describe_ranking, reasons_in_words
 from propagule.errors import InputError
-from propagule.files.dataset import Dataset, Sources
+from propagule.files.dataset import Dataset
 from propagule.files.graphs import Network
 from propagule.files.names import Directory
 from propagule.files.seeds import read_seeds
+from propagule.files.sources import Sources
 from propagule.graph.graph import Graph
 from propagule.graph.ids import TEXT, locate
 from propagule.options import chosen_options
 from propagule.progress import advise, logger, stage
-from propagule.ranking.result import DOUBT
 
 if TYPE_CHECKING:
-    from propagule import Labelling, Ranking
+    from propagule import Ranking
 
 EDGE_OPTIONS = ["source", "target", "weight", "min_weight", "bipartite"]
 GLIMPSE = 10  # Rows that a terminal shows.
-NAMED = 5  # Doubtful seeds or labels that a notice names.
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def rank(options: Namespace) -> Outcome:
         table = table[table["rank"].notna()].head(options.top) if options.top else table
         if options.why is not None:
             reasons = ranking.explain(None if asked is None else graph.nodes[asked[asked >= 0]])
-            table = table.assign(why=_reasons(reasons, table["node"], data.directory))
+            table = table.assign(why=reasons_in_words(reasons, table["node"], data.directory))
         return _with_names(table, data.directory)
 
     with stage("Ranking"):
@@ -72,10 +72,10 @@ def rank(options: Namespace) -> Outcome:
             return Outcome(table, table[table["rank"].le(3).fillna(False)].drop(columns="trust").head(2 * GLIMPSE))
         ranking = propagule.rank(graph, sets[None], options.method, **settings)
         table = tabulate(ranking)
-    _describe_ranking(ranking, graph, data.directory, "negatives" in settings)
+    describe_ranking(ranking, graph, data.directory, "negatives" in settings)
     shown = table["why"].notna() if options.why else table["rank"].notna()
     glimpse = table.iloc[np.flatnonzero(shown)[: options.top or GLIMPSE]].drop(columns="trust")
-    return Outcome(table, glimpse, _page(options, "write_ranking", data, graph, ranking))
+    return Outcome(table, glimpse, _page(options, graph, ranking, data))
 
 
 def classify(options: Namespace) -> Outcome:
@@ -93,13 +93,13 @@ def classify(options: Namespace) -> Outcome:
     with stage("Labelling"):
         given = labels.by_id(graph.nodes)
         result = propagule.classify(graph, given, options.method, min_confidence=options.min_confidence, **settings)
-    _describe_labelling(result, data.directory)
+    describe_labelling(result, data.directory)
     table = _with_names(result.to_frame(), data.directory)
     if options.probabilities:
         table = table.join(pd.DataFrame(result.probabilities, columns=[f"p_{name}" for name in result.classes]))
     shown = np.argsort(result.given, kind="stable")[:GLIMPSE]
     columns = table.columns.intersection(["node", "name", "label", "confidence"], sort=False)
-    return Outcome(table, table.iloc[shown][columns], _page(options, "write_labelling", data, graph, result))
+    return Outcome(table, table.iloc[shown][columns], _page(options, graph, result, data))
 
 
 def suggest(options: Namespace) -> Outcome:
@@ -132,12 +132,13 @@ def evaluate(options: Namespace) -> Outcome:
         settings["seeds"] = _ids_in(options.seeds, data, node_column=options.node_column)
     else:
         settings["labels"] = labels.by_id(data.nodes)
-    evaluation = propagule.evaluate(data.graph(labels), methods=options.method, **settings)
+    graph = data.graph(labels)
+    evaluation = propagule.evaluate(graph, methods=options.method, **settings)
     logger.info(evaluation.summary)
     table = evaluation.to_frame()
     swept = [name for name in ("known", "wrong") if table[name].nunique() > 1]
     glimpse = table[["method", *swept, *evaluation.measures[:3], "p_value"]]
-    return Outcome(table, glimpse, _page(options, "write_evaluation", None, evaluation))
+    return Outcome(table, glimpse, _page(options, graph, evaluation, data))
 
 
 def save_graph(options: Namespace) -> Outcome:
@@ -202,61 +203,16 @@ def _own_columns(data: Dataset, rows: np.ndarray | None = None) -> pd.DataFrame:
     return pd.DataFrame({name: cells.to_pandas(types_mapper=pd.ArrowDtype) for name, cells in taken.items()})
 
 
-def _titles(nodes: Any, directory: Directory) -> list[str]:
-    """What to call a few nodes in a sentence: their names where they have any."""
-    ids = list(nodes)
-    names = ids if directory.names is None else directory.names[locate(directory.nodes, ids)]
-    return [str(node if name is pd.NA else name) for node, name in zip(ids, names, strict=True)]
-
-
-def _reasons(reasons: pd.DataFrame, nodes: pd.Series, directory: Directory) -> Any:
-    """One text for each of `nodes`, such as "dnaK 61%, grpE 22%", or a gap."""
-    parts: dict[Hashable, list[str]] = {}
-    for node, seed, share in zip(reasons["node"], _titles(reasons["seed"], directory), reasons["share"], strict=True):
-        parts.setdefault(node, []).append(f"{seed} {share:.0%}")
-    texts = pd.array([", ".join(seeds[:3]) for seeds in parts.values()], dtype=TEXT)
-    return texts.take(pd.Index(list(parts), dtype=nodes.dtype, tupleize_cols=False).get_indexer(nodes), allow_fill=True)
-
-
-def _describe_ranking(ranking: "Ranking", graph: Graph, directory: Directory, negatives: bool) -> None:
-    others = ~ranking.candidates
-    others[ranking.seeds] = False
-    reason = "no path to a seed" + " or on the other side" * (graph.sides is not None) + ", or negatives" * negatives
-    left = f" Without a rank, having {reason}: {others.sum():,}." * bool(others.any())
-    logger.info(f"Nodes ranked: {ranking.candidates.sum():,}.{left}")
-    doubted = sorted((seed for seed, trust in ranking.trust.items() if trust < DOUBT), key=ranking.trust.__getitem__)
-    if doubted:
-        titles = _titles(doubted[:NAMED], directory)
-        worst = ", ".join(f"{title} ({ranking.trust[seed]:.2f})" for title, seed in zip(titles, doubted, strict=False))
-        logger.info(f"Doubtful seeds: {len(doubted):,} of {len(ranking.seeds):,}. Least trusted: {worst}.")
-
-
-def _describe_labelling(result: "Labelling", directory: Directory) -> None:
-    blank = pd.isna(result.labels)
-    unreached = blank & ~result.probabilities.any(axis=1)
-    lines = [f"Nodes labelled: {(~blank & ~result.given).sum():,}, in {len(result.classes):,} classes."]
-    if unreached.any():
-        lines.append(f"Unanswered, having no path to a label: {unreached.sum():,}.")
-    if unsure := (blank & ~unreached).sum():
-        lines.append(f"Unanswered, being too uncertain: {unsure:,}.")
-    if result.accuracy is not None:
-        lines.append(f"Estimated accuracy: {result.accuracy}.")
-    logger.info(" ".join(lines))
-    if doubted := sorted(result.likelier, key=result.trust.__getitem__):
-        pairs = zip(_titles(doubted[:NAMED], directory), doubted, strict=False)
-        worst = ", ".join(f"{title} (likelier {result.likelier[node]})" for title, node in pairs)
-        logger.info(f"Doubtful labels: {len(doubted):,} of {result.given.sum():,}. Least trusted: {worst}.")
-
-
-def _page(options: Namespace, writer: str, data: Dataset | None, *results: Any) -> str | None:
+def _page(options: Namespace, graph: Graph, result: Any, data: Dataset) -> str | None:
+    """The report on the result of the command, if one is asked for."""
     if options.report is None:
         return None
     with stage("Drawing the report"):
         from propagule import report
 
-        extras = (
-            {}
-            if data is None
-            else {"names": data.directory.names, "rows": _own_columns(data) if data.columns else None}
-        )
-        return getattr(report, writer)(*results, title=(options.graph or options.features).name, **extras)
+        title = (options.graph or options.features).name
+        if options.command == "evaluate":
+            return report.write_evaluation(result, title=title)
+        write = report.write_ranking if options.command == "rank" else report.write_labelling
+        rows = _own_columns(data) if data.columns else None
+        return write(graph, result, names=data.directory.names, rows=rows, title=title)

@@ -43,20 +43,32 @@ def evaluate(
 ) -> Evaluation:
     """Compare methods by hiding known labels or seeds, over repeated draws that all the methods share.
 
-    Args:
-        graph: The data.
-        labels: Known labels, as for `classify`. Labelling methods are compared on them, unless `positive` is given or
-            `methods` names a ranking method.
-        seeds: Instead of labels, seeds as for `rank`. Ranking methods are compared on how they recover held-out ones.
-        methods: Names, or a mapping from a title to arguments such as {"method": "laplacian", "mu": 10}. By default,
-            all the methods of the job.
-        positive: The class to rank. Without it, ranking methods take the classes in turn, one a draw.
-        known: How many labels of each class are shown or, if below 1, what share. A list makes a sweep. The default
-            is 0.8, or 10 where more than half the nodes are labelled.
-        wrong: The share of the shown labels or seeds that are made wrong. A list makes a sweep.
-        draws: The number of draws, or the ids to show in each. A draw that repeats an earlier one is dropped.
-        random_state: The seed of the draws.
+    Parameters
+    ----------
+    graph
+        The data.
+    labels
+        Known labels, as for `classify`. Labelling methods are compared on them, unless `positive` is given or
+        `methods` names a ranking method.
+    seeds
+        Instead of labels, seeds as for `rank`. Ranking methods are compared on how they recover held-out ones.
+    methods
+        Names, or a mapping from a title to arguments such as {"method": "laplacian", "mu": 10}. By default,
+        all the methods of the job.
+    positive
+        The class to rank. Without it, ranking methods take the classes in turn, one a draw.
+    known
+        How many labels of each class are shown or, if below 1, what share. A list makes a sweep. The default
+        is 0.8, or 10 where more than half the nodes are labelled.
+    wrong
+        The share of the shown labels or seeds that are made wrong. A list makes a sweep.
+    draws
+        The number of draws, or the ids to show in each. A draw that repeats an earlier one is dropped.
+    random_state
+        The seed of the draws.
 
+    Examples
+    --------
     >>> import propagule as pg
     >>> graph, classes = pg.planted_graph((50, 50), within=10, between=1)
     >>> evaluation = pg.evaluate(graph, labels=classes, methods=["poisson"], known=[1, 5])

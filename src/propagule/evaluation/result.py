@@ -22,11 +22,16 @@ EXACT_DRAWS = 100
 class Evaluation:
     """How each method did on labels that it was not shown.
 
-    Attributes:
-        task: "labelling", "ranking" against known classes, or the recovery of held-out "seeds".
-        runs: One row for each method, setting and draw: method, known, wrong, draw, then the measures.
-        curves: The true-positive rates of each run, at the false-positive rates that `roc` lists.
-        protocol: What was shown and what was hidden, in words.
+    Attributes
+    ----------
+    task
+        "labelling", "ranking" against known classes, or the recovery of held-out "seeds".
+    runs
+        One row for each method, setting and draw: method, known, wrong, draw, then the measures.
+    curves
+        The true-positive rates of each run, at the false-positive rates that `roc` lists.
+    protocol
+        What was shown and what was hidden, in words.
     """
 
     task: Task

@@ -13,10 +13,10 @@ from scipy import sparse
 from propagule.errors import InputError
 from propagule.files.opening import extension, parsing, read_bytes
 from propagule.files.table import Columns
+from propagule.graph.adjacency import MOST_NODES
 from propagule.graph.ids import few
 
 MATRICES = {".npy", ".npz", ".mtx"}
-MAX_NODES = 2**31 - 1
 
 
 def read_matrix(path: Path) -> Any:
@@ -33,8 +33,8 @@ def read_matrix(path: Path) -> Any:
             matrix = _read_numpy(path)
     if matrix.dtype.kind not in "biuf" or not matrix.ndim or not matrix.shape[0]:
         raise InputError(f"It holds an array of {matrix.dtype} with the shape {matrix.shape}, not rows of numbers.")
-    if matrix.shape[0] > MAX_NODES:
-        raise InputError(f"It declares {matrix.shape[0]:,} rows, and the limit is {MAX_NODES:,}.")
+    if matrix.shape[0] > MOST_NODES:
+        raise InputError(f"It declares {matrix.shape[0]:,} rows, and the limit is {MOST_NODES:,}.")
     return matrix if matrix.ndim == 2 else matrix.reshape(matrix.shape[0], -1)
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from propagule.engine.threads import each, spans
 from propagule.graph.nearest import Neighbours, exhaustive, offer
-from propagule.graph.projection import sample_rows
+from propagule.graph.sampling import sample_rows
 from propagule.progress import stage
 
 # Points a cell, at least: few enough to follow the data closely, and enough for BLAS to run at full speed.

@@ -22,15 +22,23 @@ def planted_graph(
     probability between / (the nodes outside class 0). With two classes, `within` is the paper's (z_aa, z_bb) and
     `between` its z_ab. The defaults are fitted to its ROC experiment.
 
-    Args:
-        sizes: The number of nodes in each class.
-        within: The mean number of links from a node to its own class: one number, or one for each class.
-        between: The mean number of links from a node of class 0 to the other classes.
-        random_state: A seed or a NumPy generator.
+    Parameters
+    ----------
+    sizes
+        The number of nodes in each class.
+    within
+        The mean number of links from a node to its own class: one number, or one for each class.
+    between
+        The mean number of links from a node of class 0 to the other classes.
+    random_state
+        A seed or a NumPy generator.
 
-    Returns:
-        The graph, and the class of each node: 0 for the first sizes[0] nodes, 1 for the next sizes[1], and so on.
+    Returns
+    -------
+    The graph, and the class of each node: 0 for the first sizes[0] nodes, 1 for the next sizes[1], and so on.
 
+    Examples
+    --------
     >>> graph, classes = planted_graph((20, 30), within=4, between=1)
     >>> np.bincount(classes).tolist()
     [20, 30]

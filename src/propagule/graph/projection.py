@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from propagule.engine.threads import each, serial_blas, spans
+from propagule.graph.sampling import sample_rows
 
 # Rows that fix the leading hundred or so directions well enough for any use here.
 SAMPLE = 10_000
@@ -35,11 +36,6 @@ class Projection:
 
     def leading(self, count: int) -> "Projection":
         return Projection(np.ascontiguousarray(self.axes[:, :count]), self.centre, self.variances[:count])
-
-
-def sample_rows(size: int, count: int) -> np.ndarray:
-    """At most `count` rows in ascending order, the same on every call."""
-    return np.sort(np.random.default_rng(0).choice(size, min(size, count), replace=False))
 
 
 def principal_components(points: Any, count: int) -> Projection:

@@ -9,7 +9,8 @@ from scipy import sparse
 from propagule.engine.threads import serial_blas
 from propagule.graph.cells import Cells
 from propagule.graph.nearest import Neighbours, exhaustive, measure
-from propagule.graph.projection import Projection, principal_components, sample_rows
+from propagule.graph.projection import Projection, principal_components
+from propagule.graph.sampling import sample_rows
 from propagule.progress import logger, stage
 
 # Up to here, trying every pair takes about a second at most.

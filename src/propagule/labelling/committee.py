@@ -12,7 +12,8 @@ from propagule.graph.graph import Graph
 from propagule.labelling.edge_members import blocks, consensus, nearby, smoothed
 from propagule.labelling.given import Given
 from propagule.labelling.mixture import Mixture
-from propagule.labelling.shown import Shown, contrast
+from propagule.labelling.shown import Shown
+from propagule.labelling.soft import contrast
 from propagule.labelling.supervised import Supervised
 
 Listener = Callable[[str, np.ndarray], None]

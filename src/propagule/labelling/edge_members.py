@@ -4,7 +4,8 @@ import numpy as np
 
 from propagule.engine.blocks import fill, row_peaks
 from propagule.engine.protocol import Engine
-from propagule.labelling.shown import Shown, softmax, standardised
+from propagule.labelling.shown import Shown
+from propagule.labelling.soft import softmax, standardised
 from propagule.solvers import settle, solve
 from propagule.solvers.far import MARGIN
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import each
+from propagule.graph.sampling import signatures
 from propagule.labelling.committee import Committee
 from propagule.labelling.given import Given
 from propagule.labelling.shown import Shown
@@ -17,8 +18,7 @@ LARGE, HUGE = 500_000, 4_000_000
 
 def dealing_order(engine: Engine, given: Given) -> np.ndarray:
     """The labels class by class. Within one they go by the degrees around them, so that node order does not matter."""
-    surroundings = engine.product(np.sqrt(engine.product(np.sqrt(engine.degrees))))
-    return np.lexsort((surroundings[given.rows].astype(np.float32), given.codes))
+    return np.lexsort((signatures(engine)[given.rows], given.codes))
 
 
 def deal(codes: np.ndarray, order: np.ndarray, size: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from propagule.errors import InputError
 from propagule.graph.ids import as_index, few, locate
-from propagule.labelling.shown import softmax
+from propagule.labelling.soft import softmax
 
 # Shares are matched to within this ratio, or for this many steps.
 TOLERANCE, MOST_STEPS = 1e-3, 100

@@ -9,7 +9,8 @@ from scipy.linalg import cho_factor, cho_solve
 from propagule.engine.blocks import fill, row_sums
 from propagule.engine.threads import each, spans
 from propagule.graph.nearest import squared_norms
-from propagule.labelling.shown import Shown, softmax
+from propagule.labelling.shown import Shown
+from propagule.labelling.soft import softmax
 
 # The noise variance of a trusted label in the regression, and what is added for one that is at even odds.
 RIDGE, DOUBT = 0.05, 0.5

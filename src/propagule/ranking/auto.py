@@ -13,9 +13,10 @@ import numpy as np
 
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import each
+from propagule.graph.sampling import signatures
 from propagule.ranking.coherence import FEWEST_SEEDS, chance_of_coherence, degree_order
 from propagule.ranking.committee import far_walk, grow, grown_members, seeded_members
-from propagule.ranking.folds import BELIEVED, Folds, signatures
+from propagule.ranking.folds import BELIEVED, Folds
 from propagule.ranking.mixture import Fit
 from propagule.ranking.places import Standings
 from propagule.ranking.region import region_around, region_size
@@ -54,7 +55,7 @@ class AutoRanker:
 
     @cached_property
     def signatures(self) -> np.ndarray:
-        return signatures(self.whole)
+        return signatures(self.whole.engine)
 
     def judge(self, seeds: Seeds, trust_all: bool = False) -> Verdict:
         """Weigh the members and the seeds. A single seed has no others to be judged by, and is believed."""

@@ -47,9 +47,3 @@ class Folds:
         # The region holds all of a hidden seed's neighbours, which flatters it, so the outer walk must agree.
         inside = (places[1] <= believed) & (self.outer[1] <= self.terrain.size)
         return np.where(inside, places, [[believed], [self.terrain.whole.size]])
-
-
-def signatures(whole: Terrain) -> np.ndarray:
-    """A number for each node that depends on the degrees within two hops, and not on the order of the nodes."""
-    engine = whole.engine
-    return engine.product(np.sqrt(engine.product(np.sqrt(engine.degrees)))).astype(np.float32)

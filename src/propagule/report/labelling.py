@@ -11,7 +11,7 @@ from propagule.graph.ids import locate
 from propagule.labelling.result import Labelling
 from propagule.report.embedding import describe, lay_out
 from propagule.report.figures import ALERT, INK, Picture, canvas, colours, embed, fit, place
-from propagule.report.page import Directory, lowest, render, text, trust_by_row
+from propagule.report.page import Captions, lowest, render, text, trust_by_row
 
 # More points than this add ink and time, but no information.
 MAP_ROWS = 3000
@@ -28,7 +28,7 @@ def write_labelling(
 
     `names` holds display names and `rows` the rows' own columns, both in node order. `title` names the data.
     """
-    directory = Directory.of(graph, labelling.nodes, names, rows)
+    captions = Captions.of(graph, labelling.nodes, names, rows)
     codes = pd.Index(labelling.classes, dtype=object, tupleize_cols=False).get_indexer(labelling.labels)
     trust = trust_by_row(graph.nodes, labelling.trust)
     classes = _classes(labelling, codes)
@@ -49,20 +49,20 @@ def write_labelling(
         inferred=len(inferred),
         judged=bool(labelling.trust),
         doubted=len(labelling.likelier),
-        columns=directory.columns,
+        columns=captions.columns,
         class_count=len(classes),
         classes=classes.head(LISTED_CLASSES).to_dict("records"),
         numbered=len(classes) > NAMED_CLASSES,
         mapped=min(MAP_ROWS, len(codes)),
         unanswered=UNANSWERED,
         picture=_map(graph, labelling, codes, classes, doubtful),
-        doubtful=directory.entries(
+        doubtful=captions.entries(
             doubtful,
             label=[lines[code] for code in codes[doubtful]],
             likelier=[by_label[labelling.likelier[node]] for node in graph.nodes[doubtful]],
             trust=trust[doubtful],
         ),
-        unsure=directory.entries(
+        unsure=captions.entries(
             unsure,
             label=[lines[code] for code in codes[unsure]],
             rival=[lines[code] for code in rivals.argmax(axis=1)],

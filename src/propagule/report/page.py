@@ -41,7 +41,7 @@ def text(value: Any, length: int = TEXT_LENGTH) -> str:
 
 
 @dataclass(frozen=True)
-class Directory:
+class Captions:
     """What a page can say about a node: its id, its display name and its own columns, all in node order."""
 
     nodes: pd.Index
@@ -49,7 +49,7 @@ class Directory:
     rows: pd.DataFrame | None
 
     @classmethod
-    def of(cls, graph: Graph, nodes: pd.Index, names: Any, rows: pd.DataFrame | None) -> "Directory":
+    def of(cls, graph: Graph, nodes: pd.Index, names: Any, rows: pd.DataFrame | None) -> "Captions":
         """Check that a result's `nodes` are those of `graph`, and that `names` and `rows` have one entry for each."""
         if not checked(graph).nodes.equals(nodes):
             raise InputError("This result comes from another graph. Pass the graph that it was computed on.")

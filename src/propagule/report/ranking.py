@@ -14,7 +14,7 @@ from propagule.graph.graph import Graph
 from propagule.graph.ids import locate
 from propagule.ranking.result import DOUBT, Ranking
 from propagule.report.figures import ALERT, MUTED, PALETTE, Picture, canvas, embed, fit, place
-from propagule.report.page import TABLE_ROWS, Directory, lowest, render, text, trust_by_row
+from propagule.report.page import TABLE_ROWS, Captions, lowest, render, text, trust_by_row
 
 REASONS = 3
 # About as many nodes and links as a drawing can hold while each can still be told apart.
@@ -29,7 +29,7 @@ def write_ranking(
 
     `names` holds display names and `rows` the rows' own columns, both in node order. `title` names the data.
     """
-    directory = Directory.of(graph, ranking.nodes, names, rows)
+    captions = Captions.of(graph, ranking.nodes, names, rows)
     trust = trust_by_row(graph.nodes, ranking.trust)
     doubtful = lowest(trust, np.flatnonzero(trust < DOUBT))
     best = lowest(-ranking.scores, np.flatnonzero(ranking.candidates), DRAWN_CANDIDATES)
@@ -48,20 +48,20 @@ def write_ranking(
         candidates=int(ranking.candidates.sum()),
         judged=bool(ranking.trust),
         doubted=int((trust < DOUBT).sum()),
-        columns=directory.columns,
+        columns=captions.columns,
         paints=PAINTS,
-        picture=_drawing(edges, directory, best, seeds, trust[seeds] < DOUBT, reasons),
-        top=directory.entries(
+        picture=_drawing(edges, captions, best, seeds, trust[seeds] < DOUBT, reasons),
+        top=captions.entries(
             top,
             rank=1 + (scores[:, None] < scores).sum(axis=1),
             score=scores,
             length=(scores - floor) / ((scores.max(initial=floor) - floor) or 1),
             reasons=[
-                [(directory.name(seed), share) for _, seed, share in reasons[reasons["node"] == row].itertuples(False)]
+                [(captions.name(seed), share) for _, seed, share in reasons[reasons["node"] == row].itertuples(False)]
                 for row in top
             ],
         ),
-        doubtful=directory.entries(doubtful, trust=trust[doubtful]),
+        doubtful=captions.entries(doubtful, trust=trust[doubtful]),
     )
 
 
@@ -82,7 +82,7 @@ def _seeds_behind(edges: Engine, ranking: Ranking, best: np.ndarray, reasons: pd
 
 
 def _drawing(
-    edges: Engine, directory: Directory, best: np.ndarray, seeds: np.ndarray, doubted: np.ndarray, reasons: pd.DataFrame
+    edges: Engine, captions: Captions, best: np.ndarray, seeds: np.ndarray, doubted: np.ndarray, reasons: pd.DataFrame
 ) -> Picture:
     rows = np.r_[best, seeds]
     links = _strongest(edges.subgraph(rows))
@@ -106,7 +106,7 @@ def _drawing(
 
     # Where names would collide, the listed candidates keep theirs, and then the seeds.
     named = np.r_[places[:TABLE_ROWS], len(best) + np.arange(len(seeds)), places[TABLE_ROWS:]]
-    tags = [{"text": text(name, 22), "title": name} for name in map(directory.name, rows[named])]
+    tags = [{"text": text(name, 22), "title": name} for name in map(captions.name, rows[named])]
     return Picture(embed(figure), place(spots[named], tags, (18, -18), avoid=spots))
 
 

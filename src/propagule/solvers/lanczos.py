@@ -51,7 +51,7 @@ def survival(engine: Engine, free: np.ndarray, total: float) -> np.ndarray:
                 change = np.abs(weights - np.pad(earlier, (0, len(weights) - len(earlier))))
                 # Either no entry can have moved much, or the usual entry has moved by no more than rounding explains.
                 settled = change @ peaks <= accuracy(engine) or np.linalg.norm(change) <= 1e-15 * steps
-                converged = steps < MOST_STEPS and (exhausted or settled)
+                converged = steps < MOST_STEPS and bool(exhausted or settled)
                 if exhausted or settled or check == MOST_ITERATIONS:
                     break
                 check = min(check + max(2, check // 12), MOST_ITERATIONS)

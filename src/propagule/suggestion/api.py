@@ -12,7 +12,7 @@ from propagule.errors import InputError
 from propagule.graph.compact import cohesive, neighbour_edges
 from propagule.graph.graph import Graph, checked
 from propagule.graph.ids import locate
-from propagule.graph.projection import sample_rows
+from propagule.graph.sampling import sample_rows
 from propagule.graph.space import Space
 from propagule.labelling.given import given_labels
 from propagule.progress import quietly, stage

@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
-from propagule.graph.projection import sample_rows
+from propagule.graph.sampling import sample_rows
 
 Kind = Literal["number", "date", "day-first date", "category", "text", "id", "label", "constant"]
 

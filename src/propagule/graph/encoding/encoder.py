@@ -14,7 +14,8 @@ from propagule.graph.encoding.numbers import LEVEL_STEP, Scaling, fit_scaling, n
 from propagule.graph.encoding.sparse import Bag, fit_bag, is_bag, measured_columns, one_hot_bag, tidy, unit_rows
 from propagule.graph.encoding.table import Table, as_table
 from propagule.graph.encoding.text import Text, fit_text
-from propagule.graph.projection import sample_rows
+from propagule.graph.ids import few
+from propagule.graph.sampling import sample_rows
 
 METRICS = ("auto", "euclidean", "cosine")
 MOST_LEVELS = 100  # of one category; rarer ones sit together, a little way from all the others
@@ -60,7 +61,7 @@ class Encoder:
             found = {name: position for position, name in enumerate(table.names)}
             used = [name for name, kind in zip(self.names, self.kinds, strict=True) if kind not in _UNUSED]
             if missing := [name for name in used if name not in found]:
-                raise InputError(f"The new rows lack columns that the first table had: {_some(missing)}.")
+                raise InputError(f"The new rows lack columns that the first table had: {few(missing)}.")
             if len(set(used)) < len(used):
                 raise InputError("Some columns share a name, so the new rows need the same columns in the same order.")
             order = [found.get(name, 0) for name in self.names]
@@ -105,10 +106,6 @@ def _gather_bag(table: Table, kinds: list[str]) -> sparse.csr_array:
     return tidy(table.numbers(positions, ["number"] * len(positions)))
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
-
-
 def _column_kinds(table: Table, metric: str) -> list[str]:
     rows, width = table.cells.shape
     kinds = ["number"] * width
@@ -143,7 +140,7 @@ def _summarise(table: Table, kinds: list[str], parts: list[Part], metric: str) -
     line = f"{table.cells.shape[0]:,} rows; columns: {used}; {metric} distance"
     for kind in _UNUSED:
         if names := [table.name(position) for position, found in enumerate(kinds) if found == kind]:
-            line += f"; left out as {kind}: {_some(names)}"
+            line += f"; left out as {kind}: {few(names)}"
     return line
 
 
@@ -189,7 +186,7 @@ def fit_encoder(table: Any, metric: str = "auto") -> tuple[Encoder, Points]:
     if not used:
         names = [source.name(position) for position in range(len(kinds))]
         raise InputError(
-            f"No column can serve as a feature: there are only ids, labels or constants in {_some(names)}. "
+            f"No column can serve as a feature: there are only ids, labels or constants in {few(names)}. "
             "Add columns that describe the rows."
         )
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from propagule.errors import InputError
-from propagule.graph.projection import sample_rows
+from propagule.graph.sampling import sample_rows
 
 WIDE = 50  # from this many columns on, the bulk of them is judged and a few odd ones prove nothing
 SAME_UNIT = 3.0  # ranges within this ratio pass for one unit; a change of unit is usually tenfold or more

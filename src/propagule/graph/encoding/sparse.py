@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from propagule.graph.encoding.numbers import FAR, LEVEL_STEP, WIDE, infinite_value
-from propagule.graph.projection import sample_rows
+from propagule.graph.sampling import sample_rows
 
 MOSTLY_ZEROS = 0.1  # up to this share of filled cells, a wide table is a bag of things present
 LARGEST_DENSE = 1 << 26  # cells; a fuller sparse matrix is treated like an array only up to this size

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from propagule.graph.encoding.columns import distinct_words, words_per_cell
 from propagule.graph.encoding.numbers import normalise_rows
-from propagule.graph.projection import sample_rows
+from propagule.graph.sampling import sample_rows
 
 AXES = 128  # more add little accuracy, and cost time in every neighbour search
 GRAMS = (2, 4)  # lengths of the n-grams, counting the space on each side of a word
