@@ -2,8 +2,9 @@
 
 import argparse
 import warnings
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -30,15 +31,15 @@ def silent_fit(gram, targets, weights):
     return np.zeros_like(targets)
 
 
-# Each ablation replaces names in the package, and applies to tables, graphs or both.
+# Each ablation replaces names in the package, and applies to some kinds of data.
 ABLATIONS = {
-    "the default": ("table graph", {}),
+    "the default": ("table graph raw both", {}),
     "no rounds of consensus": ("table graph", {"labelling.edge_members.ROUNDS": 0}),
     "no nearby member": ("table graph", {"labelling.committee.nearby": silent}),
     "no block model": ("graph", {"labelling.committee.blocks": silent}),
-    "no mixture": ("table", {"labelling.committee.Mixture.scores": silent_mixture}),
-    "no kernel regression": ("table", {"labelling.supervised._fit_ridge": silent_fit}),
-    "no logistic regression": ("table", {"labelling.supervised._fit_logistic": silent_fit}),
+    "no mixture": ("table raw both", {"labelling.committee.Mixture.scores": silent_mixture}),
+    "no kernel regression": ("table raw both", {"labelling.supervised._fit_ridge": silent_fit}),
+    "no logistic regression": ("table raw both", {"labelling.supervised._fit_logistic": silent_fit}),
     "doubted labels not discounted": ("table graph", {"labelling.auto.LEAST_TRUST": 1}),
     "no correction for sampling": ("table graph", {"labelling.auto.sampling_offsets": lambda *_: 0}),
     "components not shrunk": ("table", {"graph.compact.NOISE": 0}),
@@ -107,18 +108,30 @@ def unseen(root: Path) -> None:
     percent(pd.concat([means, means.mean().to_frame("mean").T]).rename_axis("set"))
 
 
-def mixed(root: Path) -> None:
-    """Raw tables at 10 labels a class, against logistic regression on the same encoding."""
-    rows = []
+def raw_tables(root: Path) -> Iterator[tuple[str, pg.Graph, np.ndarray]]:
     for file in sorted((root / "mixed").glob("*.csv.gz")):
         frame = pd.read_csv(file)
         truth = pd.factorize(frame.pop("label"))[0]
-        graph = pg.Graph.from_features(frame)
+        yield file.name.split(".")[0], pg.Graph.from_features(frame), truth
+
+
+def citations(folder: Path) -> tuple[sparse.csr_array, sparse.csr_array, pd.Series]:
+    """The adjacency, the features and the labels of one of the planetoid sets."""
+    edges, labels = (pd.read_csv(folder / f"{part}.csv.gz") for part in ("edges", "labels"))
+    features = sparse.load_npz(folder / "features.npz")
+    adjacency = sparse.csr_array((np.ones(len(edges)), (edges.source, edges.target)), (features.shape[0],) * 2)
+    return adjacency.sign(), features, labels.set_index("node").label
+
+
+def mixed(root: Path) -> None:
+    """Raw tables at 10 labels a class, against logistic regression on the same encoding."""
+    rows = []
+    for title, graph, truth in raw_tables(root):
         scalings = {"logistic": graph.features.points, "logistic, unit variance": unit_variance(graph)}
         for task in tasks(truth, "10"):
             answers = {name: logistic(points, task).predict(points) for name, points in scalings.items()}
             answers = {"propagule": task.classify(graph).labels} | answers
-            rows.append({"set": file.name.split(".")[0]} | {name: task.hits(a).mean() for name, a in answers.items()})
+            rows.append({"set": title} | {name: task.hits(a).mean() for name, a in answers.items()})
     percent(pd.DataFrame(rows).groupby("set").mean())
 
 
@@ -126,10 +139,8 @@ def planetoid(root: Path) -> None:
     """The public splits: trained on the training labels alone, and scored on the test nodes."""
     rows = {}
     for folder in sorted((root / "planetoid").iterdir()):
-        edges, labels, split = (pd.read_csv(folder / f"{part}.csv.gz") for part in ("edges", "labels", "split"))
-        features, truth = sparse.load_npz(folder / "features.npz"), labels.set_index("node").label
-        size, parts = features.shape[0], split.groupby(split.columns[1]).node
-        adjacency = sparse.csr_array((np.ones(len(edges)), (edges.source, edges.target)), (size, size)).sign()
+        (adjacency, features, truth), split = citations(folder), pd.read_csv(folder / "split.csv.gz")
+        parts = split.groupby(split.columns[1]).node
         train, test = parts.get_group("train"), parts.get_group("test")
         graphs = {
             "edges": pg.Graph(adjacency),
@@ -191,21 +202,33 @@ def shares(root: Path) -> None:
     percent(pivot(frame.assign(accuracy=frame.accuracy.map(np.mean)), ["kind", "setting"], "shares"))
 
 
-def ablation(root: Path) -> None:
-    """Accuracy with one part taken out, on two draws."""
-    rows = []
+def ablation_sets(root: Path) -> Iterator[tuple[str, np.ndarray, Callable[[], pg.Graph]]]:
+    """Each set's kind, its classes, and how to build its graph."""
     for data in small_sets(root):
-        draws = {setting: list(tasks(data.truth, setting, 2)) for setting in ("2", "20", NOISY)}
-        draws["skewed"], usual = list(skewed(data.truth, 2)), data.graph()
+        yield data.kind, data.truth, data.graph
+    for _, graph, truth in raw_tables(root):
+        yield "raw", truth, lambda graph=graph: graph
+    for folder in sorted((root / "planetoid").iterdir()):
+        adjacency, features, labels = citations(folder)
+        rows = labels.index.to_numpy()
+        yield "both", pd.factorize(labels)[0], partial(pg.Graph, adjacency[rows][:, rows], features=features[rows])
+
+
+def ablation(root: Path) -> None:
+    """Accuracy with one part taken out, on three draws."""
+    rows = []
+    for kind, truth, build in ablation_sets(root):
+        draws = {setting: list(tasks(truth, setting, 3)) for setting in ("2", "10", "20", NOISY)}
+        draws["skewed"], usual = list(skewed(truth, 3)), build()
         for name, (kinds, changes) in ABLATIONS.items():
-            if data.kind not in kinds:
+            if kind not in kinds.split():
                 continue
             with ExitStack() as stack:
                 for target, value in changes.items():
                     stack.enter_context(patch(f"propagule.{target}", value))
-                graph = data.graph() if any(target.startswith("graph") for target in changes) else usual
+                graph = build() if any(target.startswith("graph") for target in changes) else usual
                 for setting, some in draws.items():
-                    rows += [(data.kind, name, setting, task.hits(task.classify(graph).labels).mean()) for task in some]
+                    rows += [(kind, name, setting, task.hits(task.classify(graph).labels).mean()) for task in some]
     percent(
         pivot(pd.DataFrame(rows, columns=["kind", "variant", "setting", "accuracy"]), ["kind", "variant"], "setting")
     )

@@ -23,10 +23,12 @@ def main() -> None:
     print(", ".join(f"{name} {version(name)}" for name in PACKAGES.split()))
     for group in options.groups:
         print(f"\n## {group}\n\n| Job | Contender | Seconds | Peak MB | Answer |\n|---|---|--:|--:|---|")
+        last = None
         for entry in import_module(f"benchmarks.speed.{group}").entries(options.data):
             if re.search(options.only, f"{entry.job}: {entry.contender}"):
                 seconds, peak, answer = measure(entry)
-                print(f"| {entry.job} | {entry.contender} | {seconds:.3g} | {peak:,.0f} | {answer} |", flush=True)
+                job, last = "" if entry.job == last else f" {entry.job}", entry.job
+                print(f"|{job} | {entry.contender} | {seconds:.3g} | {peak:,.0f} | {answer} |", flush=True)
 
 
 if __name__ == "__main__":

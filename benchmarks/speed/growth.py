@@ -33,6 +33,10 @@ def entries(data: Path) -> list[Entry]:
             for nodes in (100_000, 1_000_000, 10_000_000)
         ),
         *(
+            Entry("scikit-network's PageRank", f"{10 * nodes:,} edges", networks.scikit_network, ("piteration", nodes))
+            for nodes in (100_000, 1_000_000, 10_000_000)
+        ),
+        *(
             Entry("rank 10M edges", f"{count:,} seeds", networks.ours, ("auto", 1_000_000, count))
             for count in (40, 4000)
         ),

@@ -27,16 +27,18 @@ def precision(ranking: pg.Ranking) -> str:
     return f"{np.mean(best % 10 == 0):.0%} of the top 1,000 right"
 
 
-def ours(method: str, nodes: int = NODES, count: int = 40) -> Trial:
+def ours(method: str, nodes: int = NODES, count: int = 40, prebuilt: bool = False) -> Trial:
     matrix, seeds = inputs.heavy_tailed(nodes), inputs.seeds(count)
+    built = pg.Graph(matrix) if prebuilt else None
     exact = lambda ranking: f"{residual(matrix, seeds, ranking.scores)}; {precision(ranking)}"  # noqa: E731
-    return Trial(lambda: pg.rank(pg.Graph(matrix), seeds, method), exact if method == "pagerank" else precision)
+    check = exact if method == "pagerank" else precision
+    return Trial(lambda: pg.rank(built or pg.Graph(matrix), seeds, method), check)
 
 
-def scikit_network(solver: str) -> Trial:
+def scikit_network(solver: str, nodes: int = NODES) -> Trial:
     from sknetwork.ranking import PageRank
 
-    matrix, seeds = inputs.heavy_tailed(NODES), inputs.seeds()
+    matrix, seeds = inputs.heavy_tailed(nodes), inputs.seeds()
     model = PageRank(solver=solver, n_iter=300, tol=1e-9)
     run = partial(model.fit_predict, sparse.csr_matrix(matrix), dict.fromkeys(seeds, 1))
     return Trial(run, partial(residual, matrix, seeds))
@@ -94,6 +96,7 @@ def entries(data: Path) -> list[Entry]:
     job = "10M edges, 40 seeds"
     return [
         *(Entry(job, f"propagule {name}", ours, (name,)) for name in ("pagerank", "auto", "diffusion", "epidemic")),
+        Entry(job, "propagule pagerank, graph prebuilt", ours, ("pagerank", NODES, 40, True)),
         *(Entry(job, f"scikit-network {name}", scikit_network, (name,)) for name in ("piteration", "diteration")),
         *(
             Entry(job, name + ", graph prebuilt" * prebuilt, library, (name, prebuilt))
@@ -101,5 +104,5 @@ def entries(data: Path) -> list[Entry]:
             for prebuilt in (False, True)
         ),
         Entry("bandwidth", "reading 1 GB", product, (0,)),
-        *(Entry("bandwidth", f"product, {width} columns", product, (width,)) for width in (1, 16)),
+        *(Entry("bandwidth", f"product, {width} wide", product, (width,)) for width in (1, 16)),
     ]

@@ -78,7 +78,7 @@ def entries(data: Path) -> list[Entry]:
         *(Entry("20,000 × 128", f"{count:,} classes", growth.table, (20_000, 5, count)) for count in (20, 1000)),
         Entry("50,000 × 50,000 word counts", "classify", text),
         *(
-            Entry(f"{method} on 200,000 edges", f"{count} seed sets", seed_sets, (count, method))
+            Entry(f"{method} on 200,000 edges", f"seed sets: {count}", seed_sets, (count, method))
             for method in ("auto", "pagerank")
             for count in (1, 300)
         ),
