@@ -167,3 +167,58 @@ def test_bad_input_exits_with_2_and_one_message(run, line, fault):
     assert (result.status, result.out, result.err.count("Error: ")) == (2, "", 1)
     assert fault in result.err.splitlines()[-1]
     assert Path("e.csv").read_text() == PAIRS
+
+
+CHAIN = "source,target\n001,002\n002,003\n003,104\n104,105\n105,106\n"
+
+
+def test_suggest_spares_a_round_that_was_filled_in(run, tmp_path):
+    files = {"e_csv": CHAIN, "round_csv": "node;label\n001;x\n104;\n", "all_csv": "node,label\n001,x\n"}
+    refused = run("suggest --graph e.csv --count 1 -o round.csv", **files)
+    assert (refused.status, (tmp_path / "round.csv").read_text()) == (2, files["round_csv"])
+    assert "would be lost" in refused.err
+    for _ in range(2):  # Its labels are safe elsewhere, and then it is blank.
+        assert run("suggest --graph e.csv --labels all.csv --count 1 -o round.csv").status == 0
+
+
+@pytest.mark.parametrize("header", ["", "node,label\n"])
+def test_ids_that_lost_their_leading_zeros_in_a_spreadsheet(run, header):
+    done = run("classify --graph e.csv --labels l.csv", e_csv=CHAIN, l_csv=f"{header}1,x\n106,y\n")
+    assert "".join(done.table.label) == "xxxyyy"
+    assert "leading zeros: '1' to '001'" in done.err
+
+
+def test_a_bare_number_is_itself_before_it_is_a_padded_id_and_never_one_of_two(run):
+    edges = "source,target\n7,007\n007,08\n08,008\n"
+    done = run("rank --graph e.csv --seeds s.txt", e_csv=edges, s_txt="7\n8\n")
+    assert done.table.node[done.table.trust != ""].tolist() == ["7"]
+    assert "not in the graph: '8'" in done.err
+
+
+def test_seeds_that_both_sides_have_are_said_to_be_ambiguous(run):
+    line, edges = "rank --graph e.csv --bipartite --seeds s.txt", "device,account\n1,1\n1,2\n2,3\n2,2\n"
+    assert "For those of 'account'" in run(line, e_csv=edges, s_txt="1\n").err
+    for header, first in ("account", "account:2"), ("device", "2"):
+        done = run(line, s_txt=f"{header}\n1\n")
+        assert (done.table.node[0], "Warning" in done.err) == (first, False)
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("TRUE", "FALSE"), ("Yes", "no")])
+def test_rows_marked_as_no_do_not_become_seeds(run, yes, no):
+    done = run("rank --graph e.csv --seeds s.csv", e_csv=CHAIN, s_csv=f"id,is_fraud\n001,{yes}\n106,{no}\n")
+    assert (done.status, "--negatives" in done.err) == (2, True)
+    assert run("rank --graph e.csv --seeds s.csv", s_csv=f"id,is_fraud\n001,{yes}\n002,{yes}\n").status == 0
+
+
+def test_an_official_name_wins_over_another_nodes_synonym(run):
+    names = "id\talias\tsource\n002\tftsB\tUniProt_GN_Synonyms\n002\tnrdB\tRefSeq_gene\n105\tftsB\tRefSeq_gene\n"
+    done = run("rank --graph e.csv --names n.tsv --seeds s.txt", e_csv=CHAIN, n_tsv=names, s_txt="FTSB\nftsWW\n")
+    assert done.table.node[done.table.trust != ""].tolist() == ["105"]
+    assert "Its names look like 'nrdB'" in done.err
+
+
+def test_the_sheets_that_are_not_read_are_named(run, tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame(["See the next sheet"]).to_excel(book, sheet_name="Notes", header=False, index=False)
+        pd.DataFrame({"x": [1, 2], "label": ["p", "q"]}).to_excel(book, sheet_name="Data", index=False)
+    assert "Only the sheet 'Notes' is read, not 'Data'" in run("classify --features book.xlsx").err

@@ -9,7 +9,7 @@ from propagule.files.names import Directory, read_names
 from propagule.files.seeds import read_seeds
 from propagule.graph.ids import as_index
 
-NODES = Directory(as_index(["a", "b", "c", "35", "New York", "x;y", "gene", "=1+1", "device:35"]))
+NODES = Directory(as_index(["a", "b", "c", "35", "New York", "x;y", "gene", "=1+1", "device:35"]), prefix="device")
 
 
 def labels_of(*paths, label_column=None, unknown=()):
@@ -81,7 +81,7 @@ def test_names_translate_and_ambiguous_ones_are_reported(write):
     aliases = (
         "#id\talias\tsource\na\t1BPR\tPDB\na\tdnaK\tUniProt_GN_Name\na\tseg\tx\nb\tseg\tx\nb\tgrpE\tx\nzz\tlost\tx\n"
     )
-    directory = read_names(write(aliases, "aliases.txt"), NODES.nodes)
+    directory = read_names(write(aliases, "aliases.txt"), NODES)
     assert directory.names[:2].tolist() == ["dnaK", "seg"]
     with pytest.warns(PropaguleWarning) as caught:
         assert list(read_seeds(write("DNAK\nseg\ngrpE\nc\nlost\n"), directory)[None]) == ["a", "b", "c"]

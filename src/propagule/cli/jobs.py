@@ -15,6 +15,7 @@ from propagule.cli.findings import describe_labelling, describe_ranking, reasons
 from propagule.errors import InputError
 from propagule.files.dataset import Dataset
 from propagule.files.graphs import Network
+from propagule.files.labels import check_replaceable
 from propagule.files.names import Directory
 from propagule.files.seeds import read_seeds
 from propagule.files.sources import Sources
@@ -106,6 +107,8 @@ def suggest(options: Namespace) -> Outcome:
     """Choose nodes to label, and lay them out for a spreadsheet."""
     data = _load(options)
     labels = data.labels(needed=False)
+    if options.output:
+        check_replaceable(options.output, data.directory, labels)
     graph = data.graph(labels)
     if len(labels.passed):
         logger.info(f"Left blank before, so not suggested again: {len(labels.passed):,}.")

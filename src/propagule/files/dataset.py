@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from propagule.files.names import Directory, read_names
 from propagule.files.opening import reading
 from propagule.files.sources import Sources
 from propagule.files.table import first_named, texts
+from propagule.graph.edge_table import EdgeList
 from propagule.graph.graph import Graph
 from propagule.graph.ids import as_text, few, fold
 from propagule.progress import logger, stage
@@ -47,13 +49,14 @@ class Dataset:
                 network, self._values = join(network, rows, path)
             self.nodes, self.columns = network.content.nodes, network.attributes
         self._network = network
-        self.directory = Directory(self.nodes)
+        self.directory = Directory(self.nodes, prefix=None if network is None else _prefix(network.content))
         if sources.names is not None:
-            self.directory = read_names(sources.names, self.nodes)
+            self.directory = read_names(sources.names, self.directory)
         elif network is not None and network.names is not None:
             ids = as_text(self.nodes)[: len(network.names)]
             aliases = pa.table({"id": ids, "name": network.names}).drop_null()
-            self.directory = Directory(self.nodes, aliases, shown=not pc.all(pc.utf8_is_digit(network.names)).as_py())
+            shown = not pc.all(pc.utf8_is_digit(network.names)).as_py()
+            self.directory = replace(self.directory, aliases=aliases, shown=shown)
 
     def labels(self, *, needed: bool) -> Labels:
         """The labels of the label column and then of each file. If `needed`, a column called `label` will do."""
@@ -123,3 +126,12 @@ class Dataset:
         same = pc.equal(fold(texts(self.columns[name].take(labels.rows))), fold(labels.values))
         compared = len(same) - same.null_count
         return compared > 1 and same.true_count >= (0.95 if is_number else 0.6) * compared
+
+
+def _prefix(content: EdgeList | Graph) -> str | None:
+    """The name of a bipartite graph's second column, if its ids carry that name."""
+    if content.sides is None or not content.sides.any():
+        return None
+    second = as_text(content.nodes[content.sides == 1])
+    name, colon, _ = second[0].as_py().partition(":")
+    return name if colon and pc.all(pc.starts_with(second, f"{name}:")).as_py() else None

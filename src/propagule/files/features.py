@@ -17,7 +17,7 @@ from propagule.files.matrices import MATRICES, read_cells, read_matrix
 from propagule.files.numbers import to_numbers
 from propagule.files.opening import extension, reading
 from propagule.files.table import Columns, first_named, open_table, texts
-from propagule.graph.edge_columns import SAMPLE_ROWS, find_column, words
+from propagule.graph.edge_columns import SAMPLE_ROWS, find_column, is_row_number, words
 from propagule.graph.ids import TEXT, as_text, make_index
 from propagule.progress import advise, stage
 
@@ -130,13 +130,13 @@ def _choose_ids(columns: Columns, nodes: pd.Index | None) -> Hashable:
         best = (
             plain
             if matches.get(plain)
-            else max(matches, key=lambda name: matches[name] - _is_blank(name), default=None)
+            else max(matches, key=lambda name: matches[name] - is_row_number(name), default=None)
         )
         if best is not None and 2 * matches[best] > min(len(nodes), len(columns[best])):
             return best
     if plain is not None:
         return plain
-    for name in sorted(candidates, key=_is_blank):
+    for name in sorted(candidates, key=is_row_number):
         head = texts(columns[name][:SAMPLE_ROWS])
         if name in likely:
             return name
@@ -150,10 +150,6 @@ def _choose_ids(columns: Columns, nodes: pd.Index | None) -> Hashable:
         ):
             return name
     return False
-
-
-def _is_blank(name: Hashable) -> bool:
-    return str(name).startswith("Unnamed: ")
 
 
 def _all_distinct(column: pa.ChunkedArray) -> bool:

@@ -1,6 +1,7 @@
 """Read labels from files and from a table's own column, and merge them."""
 
 from collections.abc import Collection, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +16,9 @@ from propagule.files.numbers import GAPS
 from propagule.files.opening import reading
 from propagule.files.output import unescape
 from propagule.files.table import Columns, first_named, open_table, texts
-from propagule.graph.edge_columns import find_column
+from propagule.graph.edge_columns import find_column, is_row_number
 from propagule.graph.ids import as_index, encode_labels, few, fold, locate
-from propagule.progress import advise, logger
+from propagule.progress import advise, logger, quietly
 
 LABEL_COLUMNS = ["label", "labels", "class"]
 WORDS_FOR_UNKNOWN = GAPS | {"unknown", "unlabelled", "unlabeled", "unassigned"}
@@ -69,6 +70,15 @@ def read_labels(
     return Labels(rows, values, passed[passed >= 0])
 
 
+def check_replaceable(path: Path, directory: Directory, known: Labels) -> None:
+    """Refuse to write over a round of suggestions that is filled in, unless its labels are `known` from elsewhere."""
+    typed = known.rows[:0]
+    with suppress(InputError), quietly():
+        typed = read_labels(path, directory, "node", "label", ()).rows if path.is_file() else typed
+    if lost := len(np.setdiff1d(typed, known.rows)):
+        raise InputError(f"{path} holds labels ({lost:,}) that would be lost. Choose another name, or delete it.")
+
+
 def merge(parts: Sequence[Labels]) -> Labels:
     """The labels of several sources. Where they differ, the later wins."""
     none = [np.zeros(0, dtype=np.int64)]
@@ -99,7 +109,7 @@ def _choose(columns: Columns, directory: Directory, node: Hashable, label: Hasha
             label = None
     label = label or first_named(names, LABEL_COLUMNS)
     node = directory.choose_ids({name: columns[name] for name in names if name != label}, node, ["node", "id"])
-    others = [name for name in names if name != node and not str(name).startswith("Unnamed: ")]
+    others = [name for name in names if name != node and not is_row_number(name)]
     if label is None and len(others) != 1:
         raise InputError(f"It is not clear which of {few(others, 15)} holds the labels. Name it with --label-column.")
     return node, label or others[0]

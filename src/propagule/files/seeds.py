@@ -10,15 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.files.names import Directory
+from propagule.files.names import NODE_COLUMNS, Directory
 from propagule.files.numbers import NUMBER, to_numbers
 from propagule.files.opening import extension, parsing, read_bytes, reading
 from propagule.files.table import Columns, first_named, open_table, texts
-from propagule.graph.edge_columns import find_column
-from propagule.graph.ids import few
+from propagule.graph.edge_columns import SAMPLE_ROWS, find_column, is_row_number
+from propagule.graph.ids import few, fold
 from propagule.progress import advise, logger
 
 Seeds = dict[Hashable, float]
+FLAGS = [{"0", "1"}, {"0.0", "1.0"}, {"false", "true"}, {"no", "yes"}, {"n", "y"}]
 
 
 def read_seeds(
@@ -41,8 +42,8 @@ def read_seeds(
         for name, members in found.groupby("set", sort=False, dropna=False)
     }
     if empty := [name for name in frame["set"].dropna().unique() if name not in sets]:
-        advise(f"Left out {len(empty):,} sets with no seed in the graph: {few(empty)}.")
-    logger.info(f"Read {path.name}: {kind}: {len(found):,}{f' in {len(sets):,} sets' * (None not in sets)}; {summary}.")
+        advise(f"Left out {len(empty):,} of the sets, which have no seed in the graph: {few(empty)}.")
+    logger.info(f"Read {path.name}: {kind}: {len(found):,}{f'; sets: {len(sets):,}' * (None not in sets)}; {summary}.")
     return sets
 
 
@@ -80,16 +81,31 @@ def _read_table(path: Path, directory: Directory, node_column: Hashable, set_col
     weight_column = first_named(list(columns), ["weight"])
     if not (candidates := {name: cells for name, cells in columns.items() if name != weight_column}):
         raise InputError("There is no column of nodes in it.")
-    node_column = directory.choose_ids(candidates, node_column, ["node", "seed", "seeds", "id"])
+    node_column = directory.choose_ids(candidates, node_column, NODE_COLUMNS)
     nodes = texts(columns.pop(node_column))
     if list(columns) == [2] and all(NUMBER.fullmatch(cell) for cell in texts(columns[2]).drop_null().to_pylist()):
         weight_column = 2
     weights = None if weight_column is None else _weights(columns.pop(weight_column), nodes, table.decimal_mark)
     listed = _split_lists(_listing(directory.qualified(nodes, node_column), sets, weights), directory)
 
+    _check_unused(columns, directory)
     uses = {"ids": node_column, "sets": set_column, "weights": weight_column}
     summary = ", ".join(f"{use} from column {name!r}" for use, name in uses.items() if name is not None)
     return listed, summary + f", not using {few(columns)}" * bool(columns)
+
+
+def _check_unused(columns: Columns, directory: Directory) -> None:
+    """Every row is a seed, so object to a column that seems to say otherwise."""
+    columns = {name: column for name, column in columns.items() if name != 1 and not is_row_number(name)}
+    for name, column in columns.items():
+        cells = fold(texts(column[:SAMPLE_ROWS])).drop_null()
+        if set(cells.to_pylist()) in FLAGS:
+            remedy = "Keep only the rows that are seeds. Those known not to belong can go in --negatives."
+            if len(columns) == 1:
+                raise InputError(f"Column {name!r} says yes or no, but every row would be a seed. {remedy}")
+            advise(f"Every row is a seed, whatever column {name!r} says. If it marks the seeds: {remedy}")
+        elif name == 2 and len(cells) > 1 and 2 * directory.knows(cells).sum() > len(cells):
+            advise("Column 2 holds nodes too, and is not used. For several sets, give the columns node and set.")
 
 
 def _one_line(columns: Columns, directory: Directory) -> pa.Array | None:

@@ -39,7 +39,9 @@ class Sources:
             features = read(self.features, with_values=True, id_column=id_column, embedding=self.embedding)
             where = features.summary if features.ids is not None or self.rows is None else "matched by position"
             width = features.values.shape[1]
-            logger.info(f"Read {self.features.name}: {features.size:,} rows, {width:,} columns; {where}.")
+            logger.info(
+                f"Read {self.features.name}: {features.size:,} rows, {width:,} column{'s' * (width != 1)}; {where}."
+            )
         if self.rows is None:
             return features
         beside = read(self.rows, with_values=False, id_column=self.id_column)

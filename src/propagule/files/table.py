@@ -16,11 +16,12 @@ import pyarrow.csv
 
 from propagule.engine.threads import thread_count
 from propagule.errors import InputError
-from propagule.files.layout import REMARK, Knows, Layout, find_layout, padded, ragged_message
+from propagule.files.layout import REMARK, TITLE_ROWS, Knows, Layout, find_layout, padded, ragged_message
 from propagule.files.numbers import decimal_mark
 from propagule.files.opening import extension, map_bytes, parsing, read_bytes
 from propagule.graph.edge_columns import SAMPLE_ROWS, words
-from propagule.graph.ids import as_index, as_text, tidy
+from propagule.graph.ids import as_index, as_text, few, tidy
+from propagule.progress import advise
 
 Columns = dict[Hashable, pa.ChunkedArray]
 
@@ -81,8 +82,10 @@ def _sheet_as_text(path: Path) -> bytes:
     from python_calamine import CalamineError
 
     with parsing("a spreadsheet", CalamineError), pd.ExcelFile(io.BytesIO(read_bytes(path)), engine="calamine") as book:
-        sheets = (book.parse(name, header=None, dtype=object, na_filter=False) for name in book.sheet_names)
-        sheet = next((sheet for sheet in sheets if sheet.size), pd.DataFrame())
+        read, names = partial(book.parse, header=None, dtype=object, na_filter=False), iter(book.sheet_names)
+        name, sheet = next(((name, sheet) for name in names if (sheet := read(name)).size), (None, pd.DataFrame()))
+        if others := [other for other in names if read(other, nrows=TITLE_ROWS).size]:
+            advise(f"{path.name}: Only the sheet {name!r} is read, not {few(others)}. To use another, move it first.")
     return sheet.to_csv(sep="\t", header=False, index=False).encode()
 
 

@@ -121,7 +121,7 @@ def _choose_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable]:
     names = list(sample.columns)
     has_header = isinstance(names[0], str)
     if has_header and (len(names) > 2 or words(names[-1]) == ["weight"]):
-        names = [name for name in names if not _is_row_number(name) and " ".join(words(name)) not in WEIGHT_NAMES]
+        names = [name for name in names if not is_row_number(name) and " ".join(words(name)) not in WEIGHT_NAMES]
         # Names such as x1 and x2 could be any two measurements, so they count only at the front.
         for among, pairs in ((names[:50], END_WORDS), (names[:3], TWIN_WORDS)):
             for first, second in combinations(among, 2):
@@ -135,7 +135,7 @@ def _choose_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable]:
     )
 
 
-def _is_row_number(name: Hashable) -> bool:
+def is_row_number(name: Hashable) -> bool:
     """Whether this is what pandas and R call the row numbers that they save."""
     return name == "" or str(name).startswith("Unnamed: ")
 
@@ -154,7 +154,7 @@ def _first_two_are_ends(three: pd.DataFrame, has_header: bool) -> bool:
 
 
 def _choose_weight(others: pd.DataFrame) -> Hashable | None:
-    names = [name for name in others.columns if not _is_row_number(name)]
+    names = [name for name in others.columns if not is_row_number(name)]
     for known in WEIGHT_NAMES:
         for name in names:
             if " ".join(words(name)) == known and (_is_numeric(others[name]) or known == "weight"):
