@@ -43,7 +43,7 @@ ABLATIONS = {
     "doubted labels not discounted": ("table graph", {"labelling.auto.LEAST_TRUST": 1}),
     "no correction for sampling": ("table graph", {"labelling.auto.sampling_offsets": lambda *_: 0}),
     "components not shrunk": ("table", {"graph.compact.NOISE": 0}),
-    "no shared neighbours": ("table", {"graph.compact.SHARING": 0}),
+    "no shared neighbours": ("table", {"graph.cohesive.SHARING": 0}),
 }
 
 
@@ -65,12 +65,12 @@ def measures(graph: pg.Graph, task: Task) -> dict[str, float]:
     result = task.classify(graph)
     hits, confidence = task.hits(result.labels), np.delete(result.confidence, task.rows)
     gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), hits - confidence)
-    value, low, high = result.accuracy
+    value, low, high = result.accuracy or (np.nan,) * 3
     return {
         "accuracy": hits.mean(),
         "calibration error": np.abs(gaps).sum() / len(hits),
         "confidence less accuracy": -gaps.sum() / len(hits),
-        "interval holds": low <= hits.mean() <= high,
+        "interval holds": float(low <= hits.mean() <= high) if result.accuracy else np.nan,
         "interval width": high - low,
         "estimate less accuracy": value - hits.mean(),
         "right labels doubted": (result.confidence[task.rows] < 0.5)[task.labels == task.truth[task.rows]].mean(),

@@ -133,3 +133,8 @@ def test_a_precomputed_graph_leaves_unreached_nodes_marked(graph, x, y):
 def test_cross_validation_cuts_a_precomputed_graph_both_ways():
     weights = (TRUTH[:, None] == TRUTH) + 0.01
     assert cross_val_score(GraphClassifier(affinity="precomputed"), weights, HALF).tolist() == [1.0] * 5
+
+
+def test_masked_labels_are_unknown():
+    y = np.ma.masked_array([0, 1, 1, 0], [False, True, False, True])
+    assert GraphClassifier().fit([[0], [10], [100], [110]], y).transduction_.tolist() == [0, 0, 1, 1]

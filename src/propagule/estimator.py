@@ -160,7 +160,8 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             raise InputError("GraphClassifier requires y to be passed, but the target y is None.")
         if isinstance(y, list | tuple) and np.asarray(y).dtype.kind == "U" and not all(isinstance(v, str) for v in y):
             y = np.array(y, object)
+        masked = y.mask.ravel() if isinstance(y, np.ma.MaskedArray) else False
         y = column_or_1d(np.asarray(y), warn=True)
         # An array of text holds the mark as text.
         blank = pd.Series(y).isin([self.unlabeled, str(self.unlabeled), ""]).to_numpy()
-        return y, ~(blank | pd.isna(y))
+        return y, ~(blank | masked | pd.isna(y))

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
 import propagule as pg
-from propagule.graph import compact
+from propagule.graph import cohesive, compact
 from propagule.graph.space import Space
 from propagule.labelling import edge_members, supervised
 from propagule.labelling.accuracy import estimate_accuracy
@@ -112,14 +112,15 @@ def test_the_mixture_recovers_two_gaussians_from_a_poor_start():
 
 def test_edge_weights_follow_their_formula():
     neighbours = Space(POINTS).neighbours
-    lists = [{row, *neighbours.rows[row, : compact.COMPARED]} for row in range(90)]
+    lists = [{row, *neighbours.rows[row, : cohesive.COMPARED]} for row in range(90)]
     expected = np.zeros((90, 90))
-    for row, (others, squares) in enumerate(zip(*neighbours.first(compact.LINKED), strict=True)):
+    for row, (others, squares) in enumerate(zip(*neighbours.first(cohesive.LINKED), strict=True)):
         for other, square in zip(others, squares, strict=True):
-            share = (len(lists[row] & lists[other]) + 0.5) / (compact.COMPARED + 1)
+            share = (len(lists[row] & lists[other]) + 0.5) / (cohesive.COMPARED + 1)
             expected[row, other] = share**2 * np.exp(-3 * (square - squares[0]) / (squares[-1] - squares[0]))
+            expected[row, other] *= min(1, 4 * neighbours.distances[other, cohesive.LINKED - 1] / square) ** 2
     np.testing.assert_allclose(
-        compact.cohesive(neighbours).subgraph(np.arange(90)).toarray(), expected + expected.T, 1e-4
+        cohesive.cohesive(neighbours).subgraph(np.arange(90)).toarray(), expected + expected.T, 1e-4
     )
 
 

@@ -22,6 +22,15 @@ def test_pagerank_solves_its_equation(w, seeds, damping):
     np.testing.assert_allclose(scores, twins.pagerank(w, restart, damping), atol=5e-7)
 
 
+@pytest.mark.parametrize("weight", [1e4, 1e8, 1e15])
+def test_pagerank_from_light_edges_into_far_heavier_ones(weight):
+    w = np.kron(np.diag([weight, 1]), 1 - np.eye(10))
+    w[9, 10] = w[10, 9] = 1
+    rankings = pg.rank_many(pg.Graph(w), {0: [0], 19: [19]}, "pagerank")
+    for seed, ranking in rankings.items():
+        np.testing.assert_allclose(ranking.scores, twins.pagerank(w, np.eye(20)[seed], 0.85), atol=1e-7)
+
+
 def test_pagerank_is_exact_where_iteration_is_slow():
     scores = pg.rank(pg.Graph(twins.chain(3)), [0], method="pagerank", damping=0.99).scores
     np.testing.assert_allclose(scores, twins.pagerank(twins.chain(3).toarray(), np.eye(3)[0], 0.99), rtol=1e-12)

@@ -24,7 +24,7 @@ class Space:
     @cached_property
     def neighbours(self) -> Neighbours:
         """Each point's 30 nearest others, or all of them in a smaller table."""
-        return self._search.among_points()
+        return self._find_neighbours()
 
     def nearest(self, count: int) -> Neighbours:
         """Each point's `count` nearest others. More than 30 take a search of their own."""
@@ -35,6 +35,9 @@ class Space:
     def query(self, encoded: Any) -> Neighbours:
         """The 30 nearest points to each newly encoded row."""
         return self._search.query(self.place(encoded) if self.place else encoded).first(NEIGHBOURS)
+
+    def _find_neighbours(self) -> Neighbours:
+        return self._search.among_points()
 
     @cached_property
     def _search(self) -> Search:

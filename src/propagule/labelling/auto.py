@@ -6,7 +6,7 @@ import numpy as np
 
 from propagule.engine.blocks import fill
 from propagule.engine.threads import serial_blas
-from propagule.graph.compact import default_edges
+from propagule.graph.cohesive import default_edges
 from propagule.graph.graph import Graph
 from propagule.labelling.accuracy import Estimate, estimate_accuracy
 from propagule.labelling.committee import Committee
@@ -14,7 +14,7 @@ from propagule.labelling.folds import cross_poll, deal, dealing_order
 from propagule.labelling.given import Given
 from propagule.labelling.shares import matching_offsets, sampling_offsets
 from propagule.labelling.shown import Shown
-from propagule.labelling.stacking import Blend, Held, fit_blend, probabilities_of
+from propagule.labelling.stacking import Blend, Held, fit_blend, most_noise, probabilities_of
 from propagule.labelling.trust import likeliest_posterior, wary_posterior
 from propagule.progress import advise, quietly, stage
 
@@ -22,6 +22,8 @@ from propagule.progress import advise, quietly, stage
 LEAST_TRUST = 1e-3
 # Labels that seem to be wrong this often are more likely each to stand alone, in a cluster of its own.
 IMPLAUSIBLE = 2 / 3
+# With two or three classes the fit stops short of that, and reaching its bound says the same from this many labels.
+TELLING = 10
 UNJUDGED = (
     "The labels say next to nothing about each other, so none is doubted and the accuracy is not estimated. Either "
     "each stands for a cluster of its own, or the data does not reflect the classes. More labels will tell."
@@ -49,7 +51,8 @@ def auto(graph: Graph, given: Given, shares: np.ndarray | None = None) -> Verdic
         committee = Committee(graph, given, order)
         held = cross_poll(committee, shown, folds, len(graph), advance)
         blend = fit_blend(held, given.codes, judged, committee.seats)
-        if blend.noise > IMPLAUSIBLE:
+        at_bound = len(judged) >= TELLING and blend.noise > 0.999 * most_noise(len(given.classes))
+        if blend.noise > IMPLAUSIBLE or at_bound:
             advise(UNJUDGED)
             held, judged = Held(held.scores, np.zeros_like(held.familiarity)), judged[:0]
             blend = fit_blend(held, given.codes, judged, committee.seats)

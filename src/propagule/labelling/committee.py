@@ -7,7 +7,7 @@ import numpy as np
 
 from propagule.engine.blocks import fill
 from propagule.engine.protocol import Engine
-from propagule.graph.compact import neighbour_edges
+from propagule.graph.cohesive import neighbour_edges
 from propagule.graph.graph import Graph
 from propagule.labelling.edge_members import blocks, consensus, nearby, smoothed
 from propagule.labelling.given import Given

@@ -37,7 +37,7 @@ def consensus(engine: Engine, shown: Shown) -> tuple[np.ndarray, np.ndarray]:
     sources[shown.rows, :-1] = shown.centred(weights) * weights[:, None]
     sources[shown.rows, -1] = weights
     flow = solve(engine, engine.degrees / WIDE, sources, _tolerance(engine, shown))
-    flow, reached = settle(engine, flow, _resolution(flow[:, -1]) / MARGIN)
+    flow, reached = settle(engine, flow, _resolution(flow[:, -1]) / MARGIN, shown.rows[shown.weights > 0])
     volume = engine.degrees.astype(np.float32) * reached
     if not volume.any():
         return flow[:, :-1], flow[:, -1]

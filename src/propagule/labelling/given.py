@@ -55,4 +55,16 @@ def given_labels(nodes: pd.Index, labels: Any) -> Given:
         raise InputError(
             f"Node {nodes[rows[clashes]].tolist()[0]!r} has two labels, {first!r} and {second!r}. Keep one."
         )
+    if len(rows) == len(nodes) and len(classes) > 2:
+        _refuse_marks(codes, classes)
     return Given(rows, codes, np.asarray(classes))
+
+
+def _refuse_marks(codes: np.ndarray, classes: np.ndarray) -> None:
+    """scikit-learn marks unknown labels with −1. Taken for a class, it would leave nothing to label."""
+    counts = np.bincount(codes)
+    if 2 * counts.max() > len(codes) and str(classes[counts.argmax()]) in ("-1", "-1.0"):
+        raise InputError(
+            f"Every node has a label, and {counts.max():,} of them are -1. If that means unknown, use None instead "
+            "(--unknown -1). If it is a class, rename it."
+        )

@@ -59,6 +59,11 @@ def probabilities_of(logits: np.ndarray, familiarity: np.ndarray) -> np.ndarray:
     return probabilities
 
 
+def most_noise(classes: int) -> float:
+    """The bound of ε. At 1 − 1/C a label would say nothing of its class."""
+    return 0.9 * (1 - 1 / classes)
+
+
 def fit_blend(held: Held, codes: np.ndarray, judged: np.ndarray, seats: Seats) -> Blend:
     """The most probable blend, given what was said of the labels at the positions `judged`.
 
@@ -90,8 +95,7 @@ def fit_blend(held: Held, codes: np.ndarray, judged: np.ndarray, seats: Seats) -
         penalty, by_prior = _penalty(weights, means, leeways)
         return penalty - value[0], np.append(by_prior - by_weights, -by_noise)
 
-    # At 1 − 1/C a label would say nothing of its class.
-    ceiling = 0.9 * (1 - 1 / classes)
+    ceiling = most_noise(classes)
     bounds = [(0, None)] * len(means) + [(1e-4, ceiling)]
     best = minimize(loss, [*means, 0.1], jac=True, method="L-BFGS-B", bounds=bounds)
     *weights, size, noise = best.x.tolist()

@@ -9,6 +9,7 @@ from scipy.linalg import cho_factor, cho_solve
 from propagule.engine.blocks import fill, row_sums
 from propagule.engine.threads import each, spans
 from propagule.graph.nearest import squared_norms
+from propagule.graph.sampling import sample_rows
 from propagule.labelling.shown import Shown
 from propagule.labelling.soft import softmax
 
@@ -29,7 +30,7 @@ class Predictions(NamedTuple):
 
 
 class Supervised:
-    """Logistic regression, and kernel ridge regression with k = exp(−d / σ), where σ² is the mean d² between labels.
+    """Logistic regression, and kernel ridge regression with k = exp(−d / σ), where σ² is a typical d² to a label.
 
     Both are sums over the labelled rows, so wide or sparse features cost no more than their inner products. `chosen`
     are the positions of the labels that they may use.
@@ -44,7 +45,10 @@ class Supervised:
         self.norms = squared_norms(self.landmarks)
         distances = self._distances(labelled[chosen])
         np.fill_diagonal(distances, 0)
-        self.scale = float(distances.sum(dtype=np.float64)) / (len(chosen) * (len(chosen) - 1)) or 1.0
+        among_labels = float(distances.sum(dtype=np.float64)) / (len(chosen) * (len(chosen) - 1))
+        to_others = float(np.median(self._distances(sample_rows(points.shape[0], 200))))
+        # Labels that happen to lie together would make every other row an extreme one.
+        self.scale = max(among_labels, to_others) or 1.0
         distances /= self.scale
         self.spread = distances.mean(axis=0)
         self.linear_gram = self._linear(distances)

@@ -4,6 +4,7 @@ import numpy as np
 
 from propagule.engine.protocol import Engine
 from propagule.solvers import settle, solve
+from propagule.solvers.linear import exact_tolerance, faintness
 
 
 def pagerank(engine: Engine, seeds: np.ndarray, damping: float = 0.85) -> tuple[np.ndarray, np.ndarray]:
@@ -14,10 +15,12 @@ def pagerank(engine: Engine, seeds: np.ndarray, damping: float = 0.85) -> tuple[
     nodes are reached, in the same shape.
     """
     sources = seeds.reshape(engine.size, -1)
-    solved = solve(engine, engine.degrees / damping, sources)
+    diagonal = engine.degrees / damping
+    tolerances = [exact_tolerance(engine.size) * faintness(diagonal, column) for column in sources.T]
+    solved = solve(engine, diagonal, sources, min(tolerances))
     scores, reached = np.empty_like(solved), np.empty(solved.shape, bool)
-    for column in range(solved.shape[1]):
-        values, reached[:, column] = settle(engine, solved[:, column])
+    for column, tolerance in enumerate(tolerances):
+        values, reached[:, column] = settle(engine, solved[:, column], tolerance)
         mass = np.where(engine.degrees > 0, engine.degrees * values, damping * sources[:, column])
         scores[:, column] = mass / mass.sum()
     return scores.reshape(seeds.shape), reached.reshape(seeds.shape) | (seeds > 0)

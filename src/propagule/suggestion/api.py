@@ -9,7 +9,8 @@ import numpy as np
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import serial_blas
 from propagule.errors import InputError
-from propagule.graph.compact import cohesive, neighbour_edges
+from propagule.graph.cohesive import cohesive, neighbour_edges
+from propagule.graph.copies import past_copies
 from propagule.graph.graph import Graph, checked
 from propagule.graph.ids import locate
 from propagule.graph.sampling import sample_rows
@@ -46,7 +47,7 @@ def suggest(graph: Graph, labels: Any, count: int, *, skip: Iterable[Hashable] =
         allowed = allowed[sample_rows(len(allowed), max(TABLE_SAMPLE, 2 * count))]
         rows = np.union1d(labelled, allowed)
         labelled, allowed = np.searchsorted(rows, labelled), np.searchsorted(rows, allowed)
-        engines.append(cohesive(Space(graph.features.compact.points[rows]).neighbours))
+        engines.append(cohesive(past_copies(Space(graph.features.compact.points[rows])).neighbours))
     with stage("Choosing what to label"), quietly(), serial_blas():
         chosen = _choose(engines, labelled, codes, allowed, int(count))
     return graph.nodes[rows[chosen]].tolist()
