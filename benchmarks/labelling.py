@@ -3,7 +3,7 @@
 import argparse
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
@@ -11,11 +11,23 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.metrics import average_precision_score, f1_score
 
 import propagule as pg
 from benchmarks import datasets
-from benchmarks.labelling_tasks import NOISY, SETTINGS, Task, logistic, peers, skewed, tasks, unit_variance, untuned
+from benchmarks.labelling_tasks import (
+    NOISY,
+    SETTINGS,
+    Task,
+    logistic,
+    peers,
+    plain_shapes,
+    skewed,
+    tasks,
+    unit_variance,
+    untuned,
+)
 from benchmarks.papers_output import show
 
 
@@ -45,6 +57,21 @@ ABLATIONS = {
     "components not shrunk": ("table", {"graph.compact.NOISE": 0}),
     "no shared neighbours": ("table", {"graph.cohesive.SHARING": 0}),
 }
+# The same for the steps that only some shapes need.
+REPAIRS = {
+    "the default": {},
+    "foreign edges kept": {"graph.cohesive.FAINTEST": 1},
+    "bridges kept": {"graph.cohesive.LEAK": 1},
+    "copies fill the lists": {"graph.copies.HARMLESS": np.inf},
+}
+
+
+@contextmanager
+def changed(changes: dict[str, object]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for target, value in changes.items():
+            stack.enter_context(patch(f"propagule.{target}", value))
+        yield
 
 
 def percent(frame: pd.DataFrame) -> None:
@@ -223,9 +250,7 @@ def ablation(root: Path) -> None:
         for name, (kinds, changes) in ABLATIONS.items():
             if kind not in kinds.split():
                 continue
-            with ExitStack() as stack:
-                for target, value in changes.items():
-                    stack.enter_context(patch(f"propagule.{target}", value))
+            with changed(changes):
                 graph = build() if any(target.startswith("graph") for target in changes) else usual
                 for setting, some in draws.items():
                     rows += [(kind, name, setting, task.hits(task.classify(graph).labels).mean()) for task in some]
@@ -234,7 +259,23 @@ def ablation(root: Path) -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (accuracy, unseen, mixed, planetoid, wrong_labels, shares, ablation)}
+def shapes(root: Path) -> None:
+    """Generated shapes at two labels a class, beside the nearest label and `poisson`."""
+    rows = []
+    for draw in range(10):
+        for title, (points, truth) in plain_shapes(draw).items():
+            *_, task = tasks(truth, "2", draw + 1)
+            answers = {}
+            for name, changes in REPAIRS.items():
+                with changed(changes):
+                    answers[name] = task.classify(graph := pg.Graph.from_features(points)).labels
+            answers["poisson"] = task.classify(graph, method="poisson").labels
+            answers["nearest label"] = task.labels[cdist(points, points[task.rows]).argmin(axis=1)]
+            rows.append({"shape": title} | {name: task.hits(found).mean() for name, found in answers.items()})
+    percent(pd.DataFrame(rows).groupby("shape", sort=False).mean())
+
+
+PARTS = {part.__name__: part for part in (accuracy, unseen, mixed, planetoid, wrong_labels, shares, ablation, shapes)}
 
 
 def main() -> None:

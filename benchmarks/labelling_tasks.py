@@ -75,6 +75,20 @@ def untuned() -> Iterator[datasets.Dataset]:
         yield datasets.Dataset(name, [np.flatnonzero(classes == code) for code in range(4)], adjacency=adjacency)
 
 
+def plain_shapes(seed: int) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Points in the plane whose classes anyone can see."""
+    many, few = (bundled.make_moons(size, noise=0.07, random_state=seed) for size in (3000, 100))
+    jitter = 1e-3 * np.random.default_rng(seed).normal(size=(2000, 2))
+    return {
+        "two close circles": bundled.make_circles(200, random_state=seed),
+        "the same, noisy": bundled.make_circles(500, noise=0.02, random_state=seed),
+        "12 rows far from 1,000": bundled.make_blobs([1000, 12], centers=[[0, 0], [20, 0]], random_state=seed),
+        "60 rows touching 3,000": bundled.make_blobs([3000, 60], centers=[[0, 0], [5, 0]], random_state=seed),
+        "moons, rounded to 0.1": (many[0].round(1), many[1]),
+        "moons, 20 near copies a row": (few[0].repeat(20, axis=0) + jitter, few[1].repeat(20)),
+    }
+
+
 def logistic(points, task: Task) -> LogisticRegression:
     """Fitted to the labelled rows of encoded `points`."""
     return LogisticRegression(max_iter=1000).fit(points[task.rows], task.labels)

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 import propagule as pg
 from benchmarks.speed import growth, inputs
 from benchmarks.speed.harness import Entry, Trial
-from benchmarks.speed.networks import precision
+from benchmarks.speed.networks import precision, residual
 from benchmarks.speed.tables import accuracy
 
 LATTICES = {"chain of 100,000": (100_000,), "grid of 500 × 500": (500, 500)}
@@ -31,10 +32,22 @@ def text() -> Trial:
     return Trial(lambda: pg.classify(pg.Graph.from_features(counts), labels).labels, accuracy(truth))
 
 
+def many_sets(count: int) -> dict[int, list[int]]:
+    return {number: [seed + 50 * number for seed in inputs.seeds(30)] for number in range(count)}
+
+
 def seed_sets(count: int, method: str) -> Trial:
-    graph = pg.Graph(inputs.heavy_tailed(20_000))
-    sets = {number: [seed + 50 * number for seed in inputs.seeds(30)] for number in range(count)}
+    graph, sets = pg.Graph(inputs.heavy_tailed(20_000)), many_sets(count)
     return Trial(lambda: pg.rank_many(graph, sets, method), lambda rankings: precision(rankings[0]))
+
+
+def seed_sets_by_scikit_network(count: int) -> Trial:
+    from sknetwork.ranking import PageRank
+
+    matrix, model = sparse.csr_matrix(inputs.heavy_tailed(20_000)), PageRank(n_iter=300, tol=1e-9)
+    sets = list(many_sets(count).values())
+    run = lambda: [model.fit_predict(matrix, dict.fromkeys(seeds, 1)) for seeds in sets]  # noqa: E731
+    return Trial(run, lambda scores: residual(matrix, sets[0], scores[0]))
 
 
 def on_a_built_graph(job: str) -> Trial:
@@ -77,11 +90,9 @@ def entries(data: Path) -> list[Entry]:
         *(Entry(name, " ".join(way), lattice, (sides, *way)) for name, sides in LATTICES.items() for way in methods),
         *(Entry("20,000 × 128", f"{count:,} classes", growth.table, (20_000, 5, count)) for count in (20, 1000)),
         Entry("50,000 × 50,000 word counts", "classify", text),
-        *(
-            Entry(f"{method} on 200,000 edges", f"seed sets: {count}", seed_sets, (count, method))
-            for method in ("auto", "pagerank")
-            for count in (1, 300)
-        ),
+        Entry("200,000 edges, 1 seed set", "auto", seed_sets, (1, "auto")),
+        *(Entry("200,000 edges, 300 seed sets", method, seed_sets, (300, method)) for method in ("auto", "pagerank")),
+        Entry("200,000 edges, 300 seed sets", "scikit-network PageRank", seed_sets_by_scikit_network, (300,)),
         *(Entry("100,000 × 128, graph built", job, on_a_built_graph, (job,)) for job in jobs),
         *(Entry("10M edges, graph built", job, on_a_built_network, (job,)) for job in ("suggest 100", "report")),
     ]

@@ -203,6 +203,12 @@ def test_seeds_that_both_sides_have_are_said_to_be_ambiguous(run):
         assert (done.table.node[0], "Warning" in done.err) == (first, False)
 
 
+def test_seeds_under_the_second_columns_name_never_land_on_the_first(run):
+    edges = "device,account\n01,01\n01,02\n03,02\n"
+    done = run("rank --graph e.csv --bipartite --seeds s.txt", e_csv=edges, s_txt="account\n1\n03\n")
+    assert done.table.node[done.table.trust != ""].tolist() == ["account:01"]
+
+
 @pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("TRUE", "FALSE"), ("Yes", "no")])
 def test_rows_marked_as_no_do_not_become_seeds(run, yes, no):
     done = run("rank --graph e.csv --seeds s.csv", e_csv=CHAIN, s_csv=f"id,is_fraud\n001,{yes}\n106,{no}\n")

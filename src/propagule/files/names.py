@@ -108,7 +108,7 @@ class Directory:
             return cells
         prefixed = pc.utf8_replace_slice(cells, 0, 0, f"{self.prefix}:")
         if str(column).lower() == self.prefix.lower():
-            return pc.if_else(self.knows(prefixed), prefixed, cells)
+            return pc.if_else(pc.starts_with(cells, f"{self.prefix}:", ignore_case=True), cells, prefixed)
         says_nothing = not isinstance(column, str) or first_named([column], NODE_COLUMNS) is not None
         if says_nothing and len(twins := cells.filter(self.knows(prefixed) & self.knows(cells))):
             advise(
@@ -137,8 +137,9 @@ class Directory:
 
     @cached_property
     def _padded(self) -> tuple[np.ndarray, pa.Array]:
-        rows = np.flatnonzero(pc.and_(pc.starts_with(self._ids, "0"), pc.utf8_is_digit(self._ids)))
-        return rows, pc.replace_substring_regex(self._ids.take(rows), r"^0+(\d)", r"\1")
+        start = f"{self.prefix}:0" if self.prefix else "0"
+        rows = np.flatnonzero(pc.or_(pc.starts_with(self._ids, "0"), pc.starts_with(self._ids, start)))
+        return rows, pc.replace_substring_regex(self._ids.take(rows), r"(^|:)0+(\d+)$", r"\1\2")
 
     @cached_property
     def _ids(self) -> pa.Array:

@@ -4,7 +4,7 @@ import numpy as np
 
 from propagule.engine.protocol import Engine
 from propagule.solvers import settle, solve
-from propagule.solvers.linear import exact_tolerance, faintness
+from propagule.solvers.tolerance import exact_tolerance, faintness
 
 
 def pagerank(engine: Engine, seeds: np.ndarray, damping: float = 0.85) -> tuple[np.ndarray, np.ndarray]:

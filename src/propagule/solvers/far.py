@@ -4,7 +4,7 @@ import numpy as np
 
 from propagule.engine.blocks import fill, row_peaks
 from propagule.engine.protocol import Engine
-from propagule.solvers.linear import exact_tolerance
+from propagule.solvers.tolerance import exact_tolerance
 
 # A score is believed when it is this many times the tolerance, which leaves it two good digits.
 MARGIN = 100
