@@ -125,3 +125,10 @@ def test_only_the_labelled_side_of_a_bipartite_graph_is_suggested():
 def test_an_impossible_count_is_refused(count, message):
     with pytest.raises(pg.InputError, match=message):
         pg.suggest(chain(5), {0: "a"}, count)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_separate_cluster_is_among_the_first_picks(seed):
+    points = np.random.default_rng(seed).normal(size=(1030, 2))
+    points[1000:] += 20
+    assert max(pg.suggest(pg.Graph.from_features(points), {}, 10)) >= 1000

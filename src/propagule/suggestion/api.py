@@ -64,7 +64,7 @@ def _choose(
     degrees = np.mean([engine.degrees / engine.degrees.mean() for engine in engines], axis=0)
     views = [likeness_vectors(engine, REGIONS * (len(labelled) + count)) for engine in engines]
     vectors = views[0] if len(views) == 1 else np.hstack(views) / 2**0.5
-    return cover(vectors, degrees, need, labelled, allowed, count)
+    return cover(vectors, engines[-1].components, degrees, need, labelled, allowed, count)
 
 
 def _allowed(graph: Graph, labelled: np.ndarray, skip: Iterable[Hashable], count: int) -> np.ndarray:

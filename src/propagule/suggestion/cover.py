@@ -1,8 +1,9 @@
 """Choose the nodes that best stand for the rest: greedy weighted facility location.
 
-A labelled node a covers a node i by c(a, i) = max(0, zₐ · zᵢ)² pₐ, with z the likeness vectors and p the prominence.
-Each pick is the candidate that adds most to Σᵢ needᵢ maxₐ c(a, i). That sum has diminishing returns, so a batch is
-varied, and a stale gain is an upper bound that seldom needs working out again.
+A labelled node a covers a node i by c(a, i) = max(0, zₐ · zᵢ)² pₐ, with z the likeness vectors and p the prominence,
+and by a fixed amount more if the two are in one component. Each pick is the candidate that adds most to
+Σᵢ needᵢ maxₐ c(a, i). That sum has diminishing returns, so a batch is varied, and a stale gain is an upper bound that
+seldom needs working out again.
 """
 
 import heapq
@@ -17,10 +18,18 @@ SAMPLE = 2000
 ROUND = 500
 # Candidates for each pick, within a quarter of the sample and all of it.
 CANDIDATES = 40
+# What any label in its component is worth to a node, beside up to 1 for a close one. So separate clusters come early.
+REACHED = 1.5
 
 
 def cover(
-    vectors: np.ndarray, degrees: np.ndarray, need: np.ndarray, labelled: np.ndarray, allowed: np.ndarray, count: int
+    vectors: np.ndarray,
+    components: np.ndarray,
+    degrees: np.ndarray,
+    need: np.ndarray,
+    labelled: np.ndarray,
+    allowed: np.ndarray,
+    count: int,
 ) -> np.ndarray:
     """`count` of the rows `allowed`, in the order chosen."""
     # A label on a well-connected node spreads further, and is more often typical of its surroundings.
@@ -40,6 +49,8 @@ def cover(
         covered = _best_cover(vectors[known] * lengths[known], vectors[targets])
         offers = np.maximum((vectors[candidates] * lengths[candidates]) @ vectors[targets].T, 0)
         offers **= 2
+        offers[components[candidates, None] == components[targets]] += REACHED
+        covered[np.isin(components[targets], components[known])] += REACHED
         picks = candidates[greedy(offers, covered, need[targets], step)]
         chosen, allowed = np.r_[chosen, picks], allowed[~np.isin(allowed, picks)]
     return chosen
