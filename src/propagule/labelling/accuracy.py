@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-# The normal quantile of a 95% interval.
-Z = 1.96
+# The normal quantiles of a 95% interval, and of a 99% one.
+Z, SURE_Z = 1.96, 2.58
 
 
 class Estimate(NamedTuple):
@@ -34,6 +34,11 @@ def estimate_accuracy(agrees: np.ndarray, classes: int, noise: float, most_noise
 
     low, high = _wilson(max(hits - 1, 0), count, -Z), _wilson(hits, count, Z)
     return Estimate(corrected(hits / count, noise), low, corrected(high, most_noise))
+
+
+def is_below_chance(agrees: np.ndarray, classes: int) -> bool:
+    """Whether the held-out answers clearly agree with their labels less often than guesses would."""
+    return len(agrees) > 0 and _wilson(int(agrees.sum()), len(agrees), SURE_Z) < 1 / classes
 
 
 def _wilson(hits: int, count: int, z: float) -> float:

@@ -8,13 +8,13 @@ from propagule.engine.blocks import fill
 from propagule.engine.threads import serial_blas
 from propagule.graph.cohesive import default_edges
 from propagule.graph.graph import Graph
-from propagule.labelling.accuracy import Estimate, estimate_accuracy
+from propagule.labelling.accuracy import Estimate, estimate_accuracy, is_below_chance
 from propagule.labelling.committee import Committee
 from propagule.labelling.folds import cross_poll, deal, dealing_order
 from propagule.labelling.given import Given
 from propagule.labelling.shares import matching_offsets, sampling_offsets
 from propagule.labelling.shown import Shown
-from propagule.labelling.stacking import Blend, Held, fit_blend, most_noise, probabilities_of
+from propagule.labelling.stacking import Blend, Held, fit_blend, probabilities_of
 from propagule.labelling.trust import likeliest_posterior, wary_posterior
 from propagule.progress import advise, quietly, stage
 
@@ -22,8 +22,6 @@ from propagule.progress import advise, quietly, stage
 LEAST_TRUST = 1e-3
 # Labels that seem to be wrong this often are more likely each to stand alone, in a cluster of its own.
 IMPLAUSIBLE = 2 / 3
-# With two or three classes the fit stops short of that, and reaching its bound says the same from this many labels.
-TELLING = 10
 UNJUDGED = (
     "The labels say next to nothing about each other, so none is doubted and the accuracy is not estimated. Either "
     "each stands for a cluster of its own, or the data does not reflect the classes. More labels will tell."
@@ -51,12 +49,11 @@ def auto(graph: Graph, given: Given, shares: np.ndarray | None = None) -> Verdic
         committee = Committee(graph, given, order)
         held = cross_poll(committee, shown, folds, len(graph), advance)
         blend = fit_blend(held, given.codes, judged, committee.seats)
-        at_bound = len(judged) >= TELLING and blend.noise > 0.999 * most_noise(len(given.classes))
-        if blend.noise > IMPLAUSIBLE or at_bound:
+        if _stand_alone(held, blend, given.codes, judged):
             advise(UNJUDGED)
             held, judged = Held(held.scores, np.zeros_like(held.familiarity)), judged[:0]
             blend = fit_blend(held, given.codes, judged, committee.seats)
-        held_scores = np.asarray(sum(weight * held.scores[name] for name, weight in blend.weights.items()))
+        held_scores = blend.scores(held)
         offsets = blend.offsets(shown.counts)
         evidence = held_scores + offsets, held.familiarity, given.codes, blend
         trust = np.maximum(likeliest_posterior(*evidence)[marks > 0], LEAST_TRUST).astype(np.float32)
@@ -79,6 +76,13 @@ def auto(graph: Graph, given: Given, shares: np.ndarray | None = None) -> Verdic
     probabilities[given.rows] = wary_posterior(*evidence)
     accuracy = estimate_accuracy(agrees, len(given.classes), blend.noise, blend.most_noise) if len(agrees) else None
     return Verdict(scores, probabilities, accuracy)
+
+
+def _stand_alone(held: Held, blend: Blend, codes: np.ndarray, judged: np.ndarray) -> bool:
+    """Whether the labels contradict each other more than wrong ones would. With few classes ε cannot show that."""
+    scores = blend.scores(held)
+    judged = judged[held.familiarity[judged] > 0]
+    return blend.noise > IMPLAUSIBLE or is_below_chance(scores[judged].argmax(axis=1) == codes[judged], scores.shape[1])
 
 
 def _blended(committee: Committee, blend: Blend, shown: Shown, size: int) -> tuple[np.ndarray, np.ndarray]:

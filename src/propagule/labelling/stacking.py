@@ -48,6 +48,10 @@ class Blend:
         """v log n, where every class gets one more label."""
         return self.sizes * np.log1p(counts)
 
+    def scores(self, held: Held) -> np.ndarray:
+        """Σ wₘ sₘ, for each label."""
+        return np.asarray(sum(weight * held.scores[name] for name, weight in self.weights.items()))
+
 
 def probabilities_of(logits: np.ndarray, familiarity: np.ndarray) -> np.ndarray:
     """The softmax in float64, drawn towards equal probabilities at unfamiliar nodes."""
@@ -57,11 +61,6 @@ def probabilities_of(logits: np.ndarray, familiarity: np.ndarray) -> np.ndarray:
     probabilities *= kept / row_sums(probabilities)
     probabilities += (1 - kept) / logits.shape[1]
     return probabilities
-
-
-def most_noise(classes: int) -> float:
-    """The bound of ε. At 1 − 1/C a label would say nothing of its class."""
-    return 0.9 * (1 - 1 / classes)
 
 
 def fit_blend(held: Held, codes: np.ndarray, judged: np.ndarray, seats: Seats) -> Blend:
@@ -95,7 +94,8 @@ def fit_blend(held: Held, codes: np.ndarray, judged: np.ndarray, seats: Seats) -
         penalty, by_prior = _penalty(weights, means, leeways)
         return penalty - value[0], np.append(by_prior - by_weights, -by_noise)
 
-    ceiling = most_noise(classes)
+    # At 1 − 1/C a label would say nothing of its class.
+    ceiling = 0.9 * (1 - 1 / classes)
     bounds = [(0, None)] * len(means) + [(1e-4, ceiling)]
     best = minimize(loss, [*means, 0.1], jac=True, method="L-BFGS-B", bounds=bounds)
     *weights, size, noise = best.x.tolist()
