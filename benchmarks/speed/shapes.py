@@ -44,9 +44,9 @@ def seed_sets(count: int, method: str) -> Trial:
 def seed_sets_by_scikit_network(count: int) -> Trial:
     from sknetwork.ranking import PageRank
 
-    matrix, model = sparse.csr_matrix(inputs.heavy_tailed(20_000)), PageRank(n_iter=300, tol=1e-9)
-    sets = list(many_sets(count).values())
-    run = lambda: [model.fit_predict(matrix, dict.fromkeys(seeds, 1)) for seeds in sets]  # noqa: E731
+    matrix, model = inputs.heavy_tailed(20_000), PageRank(n_iter=300, tol=1e-9)
+    theirs, sets = sparse.csr_matrix(matrix), list(many_sets(count).values())
+    run = lambda: [model.fit_predict(theirs, dict.fromkeys(seeds, 1)) for seeds in sets]  # noqa: E731
     return Trial(run, lambda scores: residual(matrix, sets[0], scores[0]))
 
 

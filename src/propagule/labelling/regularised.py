@@ -12,6 +12,7 @@ import numpy as np
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import each
 from propagule.solvers import settle, solve
+from propagule.solvers.linear import SMALL
 
 GRID_K = (3, 5, 10, 20, 30)
 GRID_MU = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
@@ -19,6 +20,8 @@ GRID_MU = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 AT_ONCE = 4_000_000
 # Columns that fill a cache line, and cost a product little more than one does.
 COLUMNS = 8
+# With fewer edges a node than this, on a large graph, the rest of an iteration costs more than its product.
+SPARSE = 6
 
 
 def laplacian(engine: Engine, y: np.ndarray, mus: np.ndarray) -> np.ndarray:
@@ -34,12 +37,17 @@ def sharpened(engine: Engine, y: np.ndarray, mus: np.ndarray) -> np.ndarray:
 def ensemble(engines: Sequence[Engine], y: np.ndarray, mus: Sequence[float], sharpen: bool) -> np.ndarray:
     """The plain mean of f over every graph and every μ. A node that no label reaches has only zeros."""
     member = sharpened if sharpen else laplacian
-    # Values of μ that are alike take about as many iterations, so they are solved together.
-    together = max(COLUMNS // y.shape[1], 1)
-    groups = np.split(np.sort(mus)[::-1], range(together, len(mus), together))
 
     def over_mus(engine: Engine) -> Any:
-        return sum(settle(engine, np.maximum(f, 0))[0] for group in groups for f in member(engine, y, group))
+        scores = (f for group in _groups(engine, y.shape[1], mus) for f in member(engine, y, group))
+        return sum(settle(engine, np.maximum(f, 0))[0] for f in scores)
 
     sums = each(over_mus, engines) if y.size <= AT_ONCE else map(over_mus, engines)
     return np.asarray(sum(sums) / (len(engines) * len(mus)))
+
+
+def _groups(engine: Engine, classes: int, mus: Sequence[float]) -> list[np.ndarray]:
+    """Values of μ to solve together, for as many iterations as the largest needs, so that they share their products."""
+    pays = engine.size <= SMALL or engine.entries >= SPARSE * engine.size
+    together = max(COLUMNS // classes, 1) if pays else 1
+    return np.split(np.sort(mus)[::-1], range(together, len(mus), together))
