@@ -110,7 +110,7 @@ class Directory:
         if str(column).lower() == self.prefix.lower():
             return pc.if_else(pc.starts_with(cells, f"{self.prefix}:", ignore_case=True), cells, prefixed)
         says_nothing = not isinstance(column, str) or first_named([column], NODE_COLUMNS) is not None
-        if says_nothing and len(twins := cells.filter(self.knows(prefixed) & self.knows(cells))):
+        if says_nothing and len(twins := cells.filter(self.knows(prefixed) & self.knows(cells)).unique()):
             advise(
                 f"Both kinds of node have the ids {few(twins.to_pylist())}. They are read as those of the edges' first "
                 f"column. For those of {self.prefix!r}, put that name above them as the header."
