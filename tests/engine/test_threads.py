@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info
 
 import propagule as pg
 from propagule.engine.blocks import fill
-from propagule.engine.threads import each, thread_count
+from propagule.engine.threads import each, serial_blas, thread_count
 
 
 def job(_=None):
@@ -53,6 +53,16 @@ def test_two_threads_at_once_agree_and_leave_blas_as_it_was():
     with ThreadPoolExecutor(2) as pool:
         for scores in pool.map(job, range(4)):
             np.testing.assert_array_equal(scores, expected)
+    assert threadpool_info() == before
+
+
+def test_blas_is_restored_when_the_first_caller_leaves_first():
+    before, second = threadpool_info(), serial_blas()
+    with ThreadPoolExecutor(1) as other:
+        with serial_blas():
+            assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} >= {1}
+            other.submit(second.__enter__).result()
+        other.submit(second.__exit__, None, None, None).result()
     assert threadpool_info() == before
 
 

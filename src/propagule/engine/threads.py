@@ -74,27 +74,22 @@ def spans(size: int, step: int) -> list[slice]:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread, while `each` supplies the threads. The last caller to leave restores the setting."""
-    shared = _shared(os.getpid())
-    with shared.lock:
-        if not shared.blas_users:
-            shared.blas_limit.enter_context(_blas().limit(limits=1, user_api="blas"))
-        shared.blas_users += 1
-    try:
+    """Hold BLAS to one thread, while `each` supplies the threads.
+
+    The setting is the process's, and threadpoolctl lets only the thread that changed it change it back. So the first
+    caller does both, and those who come meanwhile leave it alone.
+    """
+    with ExitStack() as stack:
+        if (lock := _shared(os.getpid()).blas_lock).acquire(blocking=False):
+            stack.callback(lock.release)
+            stack.enter_context(_blas().limit(limits=1, user_api="blas"))
         yield
-    finally:
-        with shared.lock:
-            shared.blas_users -= 1
-            if not shared.blas_users:
-                shared.blas_limit.close()
 
 
 class _Shared:
     def __init__(self) -> None:
         self.pool = ThreadPoolExecutor(max(os.cpu_count() or 1, 2), thread_name_prefix="propagule")
-        self.lock = threading.Lock()
-        self.blas_users = 0
-        self.blas_limit = ExitStack()
+        self.blas_lock = threading.Lock()
 
 
 @cache
