@@ -58,7 +58,7 @@ def grow(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         head, tail = _grow(rows.indptr, rows.indices, rows.weights, patch, links, votes, queue, head, tail)
     links += links.T.copy()
     order = _tour(links)
-    return np.append(np.argsort(order), count).astype(np.int16)[patch], links[order][:, order]
+    return np.append(places_in(order), count).astype(np.int16)[patch], links[order][:, order]
 
 
 def _tour(links: np.ndarray) -> np.ndarray:

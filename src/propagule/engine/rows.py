@@ -65,9 +65,7 @@ class Rows:
         """These rows times `block`."""
         single = block.dtype == np.float32
         weights = self._single_weights if single else self._double_weights
-        columns = block.reshape(len(block), -1)
-        if not (columns.flags.carray and columns.dtype == weights.dtype):
-            columns = np.array(columns, weights.dtype, order="C")
+        columns = np.require(block.reshape(len(block), -1), weights.dtype, ["C", "W"])
         if out is None:
             out = np.empty((self.count, *block.shape[1:]), weights.dtype)
         target = out.reshape(self.count, columns.shape[1])

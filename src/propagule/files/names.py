@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -48,10 +47,11 @@ class Directory:
         rows = sole_match(self._ids, cells)
         ambiguous = np.zeros(len(rows), dtype=bool)
         if self.aliases is not None:
-            for spell, aliases in product([lambda text: text, fold], [self.aliases[: self.official], self.aliases]):
-                lost = np.flatnonzero((rows < 0) & ~ambiguous)
-                names = spell(texts(aliases["name"]))
-                rows[lost], ambiguous[lost] = self._by_name(spell(cells.take(lost)), names, aliases["id"])
+            for spell in (lambda text: text), fold:
+                names, ids = spell(texts(self.aliases["name"])), self.aliases["id"]
+                for count in self.official, len(names):
+                    lost = np.flatnonzero((rows < 0) & ~ambiguous)
+                    rows[lost], ambiguous[lost] = self._by_name(spell(cells.take(lost)), names[:count], ids[:count])
         lost = np.flatnonzero((rows < 0) & ~ambiguous)
         rows[lost] = locate(self.nodes, cells.take(lost))
         lost = np.flatnonzero((rows < 0) & ~ambiguous)

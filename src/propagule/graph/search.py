@@ -8,7 +8,7 @@ from scipy import sparse
 
 from propagule.engine.threads import serial_blas
 from propagule.graph.cells import Cells
-from propagule.graph.nearest import Neighbours, exhaustive, measure
+from propagule.graph.nearest import Neighbours, exhaustive, measure, squared_norms
 from propagule.graph.projection import Projection, principal_components
 from propagule.graph.sampling import sample_rows
 from propagule.progress import logger, stage
@@ -89,7 +89,7 @@ class Search:
             # In a tight cluster far from the centre, float32 products cannot tell near from nearer.
             offsets = queries - self.points.mean(axis=0)
             reach = found.distances[:, -1]
-            if len(tight := np.flatnonzero((reach > 0) & (reach < 1e-3 * np.einsum("ij,ij->i", offsets, offsets)))):
+            if len(tight := np.flatnonzero((reach > 0) & (reach < 1e-3 * squared_norms(offsets)))):
                 again = exhaustive(queries[tight], self.points.astype(np.float64), self.candidates).rows
                 found.rows[tight], found.distances[tight] = measure(
                     queries[tight], self.points, again, order[: len(tight)]

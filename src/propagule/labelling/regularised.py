@@ -20,7 +20,7 @@ GRID_MU = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 AT_ONCE = 4_000_000
 # Columns that fill a cache line, and cost a product little more than one does.
 COLUMNS = 8
-# With fewer edges a node than this, on a large graph, the rest of an iteration costs more than its product.
+# With fewer neighbours a node than this, on a large graph, the rest of an iteration costs more than its product.
 SPARSE = 6
 
 

@@ -10,7 +10,7 @@ from propagule.engine.protocol import Engine
 from propagule.errors import ConvergenceWarning
 from propagule.progress import stage
 
-# A graph needs about as many iterations as a path through it is long, or ten times that on a grid.
+# A graph needs about as many iterations as a path through it is long, or a few times that on a grid.
 MOST_ITERATIONS = 300_000
 # Beyond this many steps, the rounding of an eigenvalue near 1 shows in its power.
 MOST_STEPS = 2**40
