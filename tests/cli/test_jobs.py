@@ -216,6 +216,11 @@ def test_rows_marked_as_no_do_not_become_seeds(run, yes, no):
     assert run("rank --graph e.csv --seeds s.csv", s_csv=f"id,is_fraud\n001,{yes}\n002,{yes}\n").status == 0
 
 
+def test_a_yes_after_thousands_of_noes_is_still_seen(run):
+    done = run("rank --graph e.csv --seeds s.csv", e_csv=CHAIN, s_csv="id,is_fraud\n" + "106,0\n" * 3000 + "001,1\n")
+    assert (done.status, "--negatives" in done.err) == (2, True)
+
+
 def test_an_official_name_wins_over_another_nodes_synonym(run):
     names = "id\talias\tsource\n002\tftsB\tUniProt_GN_Synonyms\n002\tnrdB\tRefSeq_gene\n105\tftsB\tRefSeq_gene\n"
     done = run("rank --graph e.csv --names n.tsv --seeds s.txt", e_csv=CHAIN, n_tsv=names, s_txt="FTSB\nftsWW\n")

@@ -14,7 +14,7 @@ from propagule.files.names import NODE_COLUMNS, Directory
 from propagule.files.numbers import NUMBER, to_numbers
 from propagule.files.opening import extension, parsing, read_bytes, reading
 from propagule.files.table import Columns, first_named, open_table, texts
-from propagule.graph.edge_columns import SAMPLE_ROWS, find_column, is_row_number
+from propagule.graph.edge_columns import find_column, is_row_number
 from propagule.graph.ids import few, fold
 from propagule.progress import advise, logger
 
@@ -98,8 +98,8 @@ def _check_unused(columns: Columns, directory: Directory) -> None:
     """Every row is a seed, so object to a column that seems to say otherwise."""
     columns = {name: column for name, column in columns.items() if name != 1 and not is_row_number(name)}
     for name, column in columns.items():
-        cells = fold(texts(column[:SAMPLE_ROWS])).drop_null()
-        if set(cells.to_pylist()) in FLAGS:
+        cells = fold(texts(column)).drop_null().unique()
+        if len(cells) == 2 and set(cells.to_pylist()) in FLAGS:
             remedy = "Keep only the rows that are seeds. Those known not to belong can go in --negatives."
             if len(columns) == 1:
                 raise InputError(f"Column {name!r} says yes or no, but every row would be a seed. {remedy}")
