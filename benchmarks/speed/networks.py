@@ -72,15 +72,13 @@ def product(width: int) -> Trial:
     """One product in float32 with its bytes counted as cache lines, or with no columns a plain read of memory."""
     import time
 
-    from propagule.engine.threads import each
-
     if width:
         engine = pg.Graph(inputs.heavy_tailed(NODES)).edges
         block = np.ones((NODES, width), np.float32)
         run, moved = partial(engine.product, block, np.empty_like(block)), engine.entries * (4 + 64)
     else:
         halves = np.ones((2, 2**26), np.int64)
-        run, moved = partial(each, np.max, halves), halves.nbytes
+        run, moved = partial(parallel_map, np.max, halves), halves.nbytes
 
     def timed() -> float:
         start = time.perf_counter()

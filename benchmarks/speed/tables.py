@@ -83,8 +83,8 @@ def saved_fashion() -> tuple[Path, np.ndarray]:
 
 def ensemble(count: int, contender: str) -> Trial:
     """With two classes the peer solves for one column of ±1, as the paper does."""
-    from propagule.graph.weights import directed
-    from propagule.labelling.regularised import GRID_K, GRID_MU
+    from propagule.neighbours.weights import directed
+    from propagule.published.regularised import GRID_K, GRID_MU
 
     path, classes = saved_fashion()
     source, labels = pg.read_graph(path), {row: name % count for row, name in inputs.first_labels(classes, 10).items()}
@@ -116,7 +116,7 @@ def ensemble(count: int, contender: str) -> Trial:
 
 def neighbour_graph() -> tuple[sparse.csr_matrix, np.ndarray]:
     """Fashion-MNIST's ten nearest neighbours under GraphLearning's usual weights, and the classes."""
-    from propagule.graph.weights import self_tuned
+    from propagule.neighbours.weights import self_tuned
 
     path, classes = saved_fashion()
     return sparse.csr_matrix(self_tuned(pg.read_graph(path).features.full.nearest(10)).rows.matrix()), classes

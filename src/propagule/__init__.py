@@ -6,33 +6,33 @@ from typing import TYPE_CHECKING, Any
 from propagule.errors import ConvergenceWarning, InputError, PropaguleWarning
 
 if TYPE_CHECKING:
+    from propagule.api.classify import classify as classify
+    from propagule.api.estimator import GraphClassifier as GraphClassifier
+    from propagule.api.labelling import Labelling as Labelling
+    from propagule.api.rank import rank as rank
+    from propagule.api.rank import rank_many as rank_many
+    from propagule.api.ranking import Ranking as Ranking
     from propagule.engine.threads import use_threads as use_threads
-    from propagule.estimator import GraphClassifier as GraphClassifier
     from propagule.evaluation.api import evaluate as evaluate
     from propagule.evaluation.result import Evaluation as Evaluation
-    from propagule.files.graphs import read_graph as read_graph
     from propagule.graph.graph import Graph as Graph
     from propagule.graph.planted import planted_graph as planted_graph
-    from propagule.labelling.api import classify as classify
-    from propagule.labelling.result import Labelling as Labelling
-    from propagule.ranking.api import rank as rank
-    from propagule.ranking.api import rank_many as rank_many
-    from propagule.ranking.result import Ranking as Ranking
+    from propagule.io.graphs import read_graph as read_graph
     from propagule.suggestion.api import suggest as suggest
 
 # Each name is imported on first use, so that `import propagule` and `--help` load nothing heavy.
 _HOMES = {
     "Evaluation": "evaluation.result",
     "Graph": "graph.graph",
-    "GraphClassifier": "estimator",
-    "Labelling": "labelling.result",
-    "Ranking": "ranking.result",
-    "classify": "labelling.api",
+    "GraphClassifier": "api.estimator",
+    "Labelling": "api.labelling",
+    "Ranking": "api.ranking",
+    "classify": "api.classify",
     "evaluate": "evaluation.api",
     "planted_graph": "graph.planted",
-    "rank": "ranking.api",
-    "rank_many": "ranking.api",
-    "read_graph": "files.graphs",
+    "rank": "api.rank",
+    "rank_many": "api.rank",
+    "read_graph": "io.graphs",
     "suggest": "suggestion.api",
     "use_threads": "engine.threads",
 }

@@ -11,7 +11,7 @@ from propagule.engine import patches, traversal
 from propagule.engine.assembly import is_undirected
 from propagule.engine.local import LocalEngine
 from propagule.engine.product import CACHE_BYTES
-from propagule.engine.rows import Rows
+from propagule.engine.rows import SparseRows
 
 graphs = st.builds(twins.random_adjacency, st.integers(0, 999), st.integers(4, 60), st.floats(0.5, 6), st.booleans())
 
@@ -40,7 +40,7 @@ def test_product_with_a_block_that_is_fetched_ahead(width, weighted):
     )
     w.resize(300, size)
     block = rng.random((size, width), np.float32)
-    np.testing.assert_allclose(Rows.of(w).product(block), w @ block, rtol=1e-5)
+    np.testing.assert_allclose(SparseRows.of(w).product(block), w @ block, rtol=1e-5)
 
 
 def test_patches_are_found_on_a_chain_but_not_where_hubs_join_everything():
@@ -88,6 +88,6 @@ def test_links_are_the_weights_between_patches(w):
 
 @given(graphs, st.integers(0, 3), st.integers(0, 3), st.sampled_from([1e-15, 1]))
 def test_any_lopsided_entry_or_loop_is_noticed(w, row, column, change):
-    assert is_undirected(Rows.of(sparse.csr_array(w)))
+    assert is_undirected(SparseRows.of(sparse.csr_array(w)))
     w[row, column] += change
-    assert not is_undirected(Rows.of(sparse.csr_array(w)))
+    assert not is_undirected(SparseRows.of(sparse.csr_array(w)))

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info
 
 import propagule as pg
 from propagule.engine.blocks import fill
-from propagule.engine.threads import each, serial_blas, thread_count
+from propagule.engine.threads import parallel_map, serial_blas, thread_count
 
 
 def job(_=None):
@@ -25,9 +25,9 @@ def job(_=None):
 
 def test_each_keeps_order_nests_and_passes_errors_on():
     with pg.use_threads(4):
-        assert each(lambda i: each(lambda j: i * j, range(3)), range(2)) == [[0, 0, 0], [0, 1, 2]]
+        assert parallel_map(lambda i: parallel_map(lambda j: i * j, range(3)), range(2)) == [[0, 0, 0], [0, 1, 2]]
         with pytest.raises(ZeroDivisionError):
-            each(lambda i: 1 / (i - 49), range(50))
+            parallel_map(lambda i: 1 / (i - 49), range(50))
 
 
 def test_the_last_item_takes_over_the_idle_threads():
@@ -38,7 +38,7 @@ def test_the_last_item_takes_over_the_idle_threads():
         return thread_count()
 
     with pg.use_threads(2):
-        assert each(wait_for_all, [True, False]) == [2, 1]
+        assert parallel_map(wait_for_all, [True, False]) == [2, 1]
 
 
 @pytest.mark.parametrize("shape", [(0, 3), (5,), (200_000, 3), (3, 200_000)])

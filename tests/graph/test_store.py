@@ -28,7 +28,7 @@ def test_results_from_the_file_equal_results_from_the_source(kind, tmp_path, mon
 
     GRAPHS[kind]().save(tmp_path / "graph.npz")
     np.testing.assert_equal(results(pg.read_graph(tmp_path / "graph.npz")), results(GRAPHS[kind]()))
-    monkeypatch.delattr("propagule.graph.search.Search.among_points")
+    monkeypatch.delattr("propagule.neighbours.search.Search.among_points")
     graph = pg.read_graph(tmp_path / "graph.npz")
     pg.classify(graph, dict(zip(graph.nodes[:2], "ab", strict=True)), "ensemble")
 

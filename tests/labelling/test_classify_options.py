@@ -75,7 +75,7 @@ def test_a_node_with_two_labels_is_named(graph):
 
 
 def test_more_classes_than_memory_holds_is_refused(graph, monkeypatch):
-    monkeypatch.setattr("propagule.labelling.api.machine_memory", lambda: 10**6)
+    monkeypatch.setattr("propagule.api.classify.machine_memory", lambda: 10**6)
     with pytest.raises(pg.InputError, match=r"1,000 classes.*ids or measurements"):
         pg.classify(graph, np.arange(1000))
 

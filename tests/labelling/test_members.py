@@ -7,16 +7,16 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
 import propagule as pg
-from propagule.graph import cohesive, compact
-from propagule.graph.space import Space
+from propagule.api.given import Given
 from propagule.labelling import edge_members, supervised
 from propagule.labelling.accuracy import estimate_accuracy
 from propagule.labelling.committee import Committee, Seats
 from propagule.labelling.folds import cross_poll, deal
-from propagule.labelling.given import Given
 from propagule.labelling.mixture import Mixture
 from propagule.labelling.shown import Shown
 from propagule.labelling.stacking import Held, fit_blend
+from propagule.neighbours import cohesive, compact
+from propagule.neighbours.space import Space
 
 ROWS, CODES = np.arange(0, 90, 5), np.arange(0, 90, 5) // 30
 SHOWN = Shown(ROWS, np.eye(3, dtype=np.float32)[CODES], np.resize(np.float32([1, 0.5, 0, 1]), 18))

@@ -5,7 +5,7 @@ import pytest
 import twins
 
 import propagule as pg
-from propagule.ranking import api
+from propagule.api import rank as api
 
 
 @pytest.mark.parametrize(

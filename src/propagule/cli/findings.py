@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from propagule.files.names import Directory
+from propagule.api.ranking import DOUBT
 from propagule.graph.graph import Graph
-from propagule.graph.ids import TEXT, locate
+from propagule.ids import TEXT, locate
+from propagule.io.names import Directory
 from propagule.progress import logger
-from propagule.ranking.result import DOUBT
 
 if TYPE_CHECKING:
     from propagule import Labelling, Ranking

@@ -13,14 +13,14 @@ import pyarrow as pa
 import propagule
 from propagule.cli.findings import describe_labelling, describe_ranking, reasons_in_words
 from propagule.errors import InputError
-from propagule.files.dataset import Dataset
-from propagule.files.graphs import Network
-from propagule.files.labels import check_replaceable
-from propagule.files.names import Directory
-from propagule.files.seeds import read_seeds
-from propagule.files.sources import Sources
 from propagule.graph.graph import Graph
-from propagule.graph.ids import TEXT, locate
+from propagule.ids import TEXT, locate
+from propagule.io.dataset import Dataset
+from propagule.io.graphs import Network
+from propagule.io.labels import check_replaceable
+from propagule.io.names import Directory
+from propagule.io.seeds import read_seeds
+from propagule.io.sources import Sources
 from propagule.options import chosen_options
 from propagule.progress import advise, logger, stage
 
@@ -43,7 +43,7 @@ class Outcome:
 
 def rank(options: Namespace) -> Outcome:
     """Rank from one set of seeds, or from each of many."""
-    from propagule.ranking.api import METHODS
+    from propagule.api.rank import METHODS
 
     settings = _given(options, "trust_all", "damping", "threshold", "negatives")
     chosen_options(options.method, METHODS, **settings)
@@ -81,7 +81,7 @@ def rank(options: Namespace) -> Outcome:
 
 def classify(options: Namespace) -> Outcome:
     """Label every node."""
-    from propagule.labelling.api import METHODS
+    from propagule.api.classify import METHODS
 
     settings = _given(options, "class_prior", "n_neighbors", "mu", "sharpen")
     chosen_options(options.method, METHODS, **settings)
@@ -177,7 +177,7 @@ def _load(options: Namespace) -> Dataset:
         return Dataset(sources)
     if options.features is not None:
         raise InputError("A cluster works on edges alone. Leave out --features, or --scheduler.")
-    from propagule.files.cluster import read_cluster_graph
+    from propagule.io.cluster import read_cluster_graph
 
     return Dataset(sources, Network(read_cluster_graph(options.graph, **edge_options), "held by the cluster"))
 

@@ -53,7 +53,7 @@ def perform(options: Namespace, *, on_screen: bool) -> "Outcome":
     """Do one job. Its table is shown in short if `on_screen`, or else piped in full unless a file takes it."""
     from propagule.cli.jobs import JOBS
     from propagule.engine.threads import use_threads
-    from propagule.files.output import write_text
+    from propagule.io.output import write_text
 
     _check(options)
     with reporting(), ExitStack() as stack:
@@ -61,7 +61,7 @@ def perform(options: Namespace, *, on_screen: bool) -> "Outcome":
         if options.threads:
             _limit_libraries(options.threads, stack)
         if getattr(options, "scheduler", None):
-            from propagule.files.cluster import connect
+            from propagule.io.cluster import connect
 
             stack.enter_context(connect(options.scheduler))
         outcome = _abandonable(lambda: JOBS[options.command](options))
@@ -76,7 +76,7 @@ def perform(options: Namespace, *, on_screen: bool) -> "Outcome":
 
 
 def _check(options: Namespace) -> None:
-    from propagule.files.output import check_destination, check_table_format
+    from propagule.io.output import check_destination, check_table_format
 
     if options.graph is None and options.features is None:
         raise InputError("Pass --graph with a file of edges, --features with a table, or both.")
@@ -124,7 +124,7 @@ def _abandonable(work: Callable[[], Result]) -> Result:
 def _write_files(outcome: "Outcome", options: Namespace) -> None:
     """Written from the main thread, so that Ctrl-C removes the unfinished file."""
     from propagule.atomic import replacing
-    from propagule.files.output import write_table
+    from propagule.io.output import write_table
 
     def write_page(path: Path) -> None:
         with replacing(path) as draft:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
 from propagule.errors import PropaguleWarning
-from propagule.files.controls import visible
+from propagule.io.controls import visible
 from propagule.progress import Advance, listen, logger
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from propagule.engine.jit import kernel
-from propagule.engine.rows import Rows
-from propagule.engine.threads import each
+from propagule.engine.rows import SparseRows
+from propagule.engine.threads import parallel_map
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # Rows, columns and weights.
 
@@ -27,18 +27,20 @@ def directed_entries(sources: np.ndarray, targets: np.ndarray, weights: np.ndarr
 
 def merged(forward: Entries, backward: Entries, shape: tuple[int, int]) -> sparse.csr_array:
     """Entries repeated in one direction add up, the two directions merge to the larger, and zeros are dropped."""
-    one, other = each(lambda part: sparse.csr_array((part[2], part[:2]), shape=shape), [forward, backward])
+    one, other = parallel_map(lambda part: sparse.csr_array((part[2], part[:2]), shape=shape), [forward, backward])
     return one.maximum(other)
 
 
-def is_undirected(rows: Rows) -> bool:
+def is_undirected(rows: SparseRows) -> bool:
     """Whether the rows of a square matrix are symmetric and free of self-loops, in one pass and with no transpose.
 
     Each entry adds a hash of its two ends and its weight if it is above the diagonal, and subtracts it if below. The
     sum of an asymmetric matrix is zero with a chance of 2⁻⁶⁴.
     """
     bits = rows.weights.view(np.uint64)
-    return sum(each(lambda piece: _imbalance(rows.indptr, rows.indices, bits, *piece), rows.pieces)) % 2**64 == 0
+    return (
+        sum(parallel_map(lambda piece: _imbalance(rows.indptr, rows.indices, bits, *piece), rows.pieces)) % 2**64 == 0
+    )
 
 
 @kernel

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from propagule.engine.threads import each, spans
+from propagule.engine.threads import parallel_map, spans
 
 # Values in an array that leaves room for a few more in a core's own cache.
 CACHED = 60_000
@@ -22,7 +22,7 @@ def fill(out: np.ndarray, function: Callable[[slice], np.ndarray], cost: int = 0
     def run(rows: slice) -> None:
         out[rows] = function(rows)
 
-    each(run, spans(len(out), max(CACHED // max(out[:1].size, cost, 1), FEWEST_ROWS)))
+    parallel_map(run, spans(len(out), max(CACHED // max(out[:1].size, cost, 1), FEWEST_ROWS)))
     return out
 
 

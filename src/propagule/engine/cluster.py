@@ -15,7 +15,7 @@ from scipy import sparse
 
 from propagule.engine import traversal
 from propagule.engine.infection import TIE
-from propagule.engine.rows import Rows
+from propagule.engine.rows import SparseRows
 from propagule.engine.threads import use_threads
 from propagule.progress import stage
 
@@ -122,27 +122,29 @@ class ClusterEngine:
         return out
 
 
-def _call(blocks: list[Rows], numbers: list[int], function: Callable[..., Any], value: Any, rest: Any) -> list[Any]:
+def _call(
+    blocks: list[SparseRows], numbers: list[int], function: Callable[..., Any], value: Any, rest: Any
+) -> list[Any]:
     value = None if value is None else value.copy()  # As it comes off the wire, a product reads it slowly.
     with use_threads(1):  # Dask supplies the threads.
         return [function(block, number, value, *rest) for block, number in zip(blocks, numbers, strict=True)]
 
 
-def _summary(block: Rows, number: int, value: None) -> tuple[np.ndarray, int]:
+def _summary(block: SparseRows, number: int, value: None) -> tuple[np.ndarray, int]:
     # Arrow would keep the shuffle's buffers, and Dask would count them and spill the blocks to disk.
     pyarrow.default_memory_pool().release_unused()
     return block.sums(), len(block.indices)
 
 
-def _product(block: Rows, number: int, columns: np.ndarray) -> np.ndarray:
+def _product(block: SparseRows, number: int, columns: np.ndarray) -> np.ndarray:
     return block.product(columns)
 
 
-def _selected(block: Rows, number: int, rows: np.ndarray, count: int, size: int) -> sparse.csr_array:
+def _selected(block: SparseRows, number: int, rows: np.ndarray, count: int, size: int) -> sparse.csr_array:
     return block.select(rows[rows % count == number] // count, rows, size)
 
 
-def _joined(block: Rows, forest: np.ndarray, number: int, count: int) -> np.ndarray:
+def _joined(block: SparseRows, forest: np.ndarray, number: int, count: int) -> np.ndarray:
     forest = forest.copy()
     traversal.join(block, forest, number, count)
     return forest

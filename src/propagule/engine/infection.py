@@ -7,7 +7,7 @@ addition. A node is pushed again whenever its share grows. When the heap empties
 import numpy as np
 
 from propagule.engine.jit import kernel, prefetch
-from propagule.engine.rows import Rows
+from propagule.engine.rows import SparseRows
 from propagule.progress import stage
 
 # Shares that differ by less than this fraction differ only by the order of their additions.
@@ -18,7 +18,7 @@ HEAP_SHARE = 32
 STRIDE = 20_000_000
 
 
-def infect(rows: Rows, degrees: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+def infect(rows: SparseRows, degrees: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """See `Engine.epidemic`."""
     steps = np.full(rows.count, -1, np.int64)
     steps[seeds] = 0

@@ -1,7 +1,7 @@
 """How kernels are compiled: lazily, cached on disk, and free of the GIL.
 
 Kernels are serial and take a range of rows. Numba's own parallel loops can abort a process after a fork or when two
-threads enter them, so threads come from `threads.each` instead.
+threads enter them, so threads come from `threads.parallel_map` instead.
 """
 
 from collections.abc import Callable

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from propagule.engine import infection, traversal
 from propagule.engine.patches import Patches, grow
-from propagule.engine.rows import Rows
+from propagule.engine.rows import SparseRows
 
 # Under this modularity of its patches, a graph is much like a random one, and solvers converge quickly without them.
 LOCAL = 0.25
@@ -16,12 +16,12 @@ LOCAL = 0.25
 class LocalEngine:
     """An `Engine` over a symmetric matrix in memory. It shares the matrix's arrays, which must not change."""
 
-    def __init__(self, matrix: sparse.csr_array | Rows) -> None:
-        self.rows = matrix if isinstance(matrix, Rows) else Rows.of(matrix)
+    def __init__(self, matrix: sparse.csr_array | SparseRows) -> None:
+        self.rows = matrix if isinstance(matrix, SparseRows) else SparseRows.of(matrix)
         self.size = self.rows.count
         self.entries = len(self.rows.indices)
 
-    def __reduce__(self) -> tuple[type, tuple[Rows]]:
+    def __reduce__(self) -> tuple[type, tuple[SparseRows]]:
         return LocalEngine, (self.rows,)
 
     @cached_property

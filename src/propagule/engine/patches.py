@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from propagule.engine.jit import kernel, prefetch
-from propagule.engine.rows import Rows, places_in
+from propagule.engine.rows import SparseRows, places_in
 from propagule.engine.traversal import STRIDE
 
 if TYPE_CHECKING:
@@ -32,17 +32,17 @@ class Patches:
     links: np.ndarray
 
     @cached_property
-    def inward(self) -> Rows:
+    def inward(self) -> SparseRows:
         """The permutation that takes a block to this order. As a product it is several times faster than indexing."""
-        return Rows(np.arange(len(self.order) + 1), self.order.astype(np.int32), np.empty(0))
+        return SparseRows(np.arange(len(self.order) + 1), self.order.astype(np.int32), np.empty(0))
 
     @cached_property
-    def outward(self) -> Rows:
+    def outward(self) -> SparseRows:
         """The permutation that takes a block back."""
-        return Rows(self.inward.indptr, places_in(self.order), np.empty(0))
+        return SparseRows(self.inward.indptr, places_in(self.order), np.empty(0))
 
 
-def grow(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+def grow(rows: SparseRows) -> tuple[np.ndarray, np.ndarray]:
     """Grow about 2√n patches breadth first from random nodes. Gives each node's patch, and the links among them.
 
     A node that no patch reaches gets the number after the last patch.

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from propagule.engine.product import multiply_rows
-from propagule.engine.threads import each
+from propagule.engine.threads import parallel_map
 
 # Entries that are worth handing to another thread: about 0.1 ms of work.
 GRAIN = 150_000
@@ -17,7 +17,7 @@ MOST_PIECES = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class SparseRows:
     """Compressed sparse rows. Where every weight is 1, `weights` is empty, which saves two thirds of the memory."""
 
     indptr: np.ndarray  # int64
@@ -25,7 +25,7 @@ class Rows:
     weights: np.ndarray  # float64, or float32 where that is all the precision that they have
 
     @classmethod
-    def of(cls, matrix: sparse.csr_array) -> "Rows":
+    def of(cls, matrix: sparse.csr_array) -> "SparseRows":
         """Take over the arrays of `matrix`, which must not change afterwards."""
         precision = np.float32 if matrix.dtype == np.float32 else np.float64
         weights = np.empty(0) if (matrix.data == 1).all() else np.ascontiguousarray(matrix.data, precision)
@@ -69,7 +69,9 @@ class Rows:
         if out is None:
             out = np.empty((self.count, *block.shape[1:]), weights.dtype)
         target = out.reshape(self.count, columns.shape[1])
-        each(lambda piece: multiply_rows(self.indptr, self.indices, weights, columns, target, *piece), self.pieces)
+        parallel_map(
+            lambda piece: multiply_rows(self.indptr, self.indices, weights, columns, target, *piece), self.pieces
+        )
         return out
 
     def matrix(self, width: int | None = None) -> sparse.csr_array:
@@ -78,11 +80,11 @@ class Rows:
         indptr = self.indptr.astype(np.int32 if len(self.indices) < 2**31 else np.int64)
         return sparse.csr_array((weights, self.indices, indptr), shape=(self.count, width or self.count))
 
-    def permuted(self, order: np.ndarray) -> "Rows":
+    def permuted(self, order: np.ndarray) -> "SparseRows":
         """W[order][:, order] of a square W."""
         moved = self.matrix()[order]
         weights = moved.data if len(self.weights) else self.weights
-        return Rows(moved.indptr.astype(np.int64), places_in(order)[moved.indices], weights)
+        return SparseRows(moved.indptr.astype(np.int64), places_in(order)[moved.indices], weights)
 
     def select(self, rows: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
         """W[rows][:, columns] of a W that is `width` wide."""

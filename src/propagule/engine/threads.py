@@ -31,7 +31,7 @@ def thread_count() -> int:
     return (_count.get() or _cores)()
 
 
-def each(function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None) -> list[Result]:
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None) -> list[Result]:
     """`[function(item) for item in items]`, on at `most` so many threads.
 
     Calls inside `function` share the rest, and take over the threads that have run out of items.
@@ -74,7 +74,7 @@ def spans(size: int, step: int) -> list[slice]:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread, while `each` supplies the threads.
+    """Hold BLAS to one thread, while `parallel_map` supplies the threads.
 
     The setting is the process's, and threadpoolctl lets only the thread that changed it change it back. So the first
     caller does both, and those who come meanwhile leave it alone.

@@ -3,13 +3,13 @@
 import numpy as np
 
 from propagule.engine.jit import kernel
-from propagule.engine.rows import Rows
+from propagule.engine.rows import SparseRows
 
 # Nodes visited between two chances for Ctrl-C.
 STRIDE = 200_000
 
 
-def join(rows: Rows, parents: np.ndarray, offset: int = 0, step: int = 1) -> None:
+def join(rows: SparseRows, parents: np.ndarray, offset: int = 0, step: int = 1) -> None:
     """Merge into the forest `parents` the two ends of each edge. Row r is the node offset + r · step."""
     for first, last in rows.pieces:
         _join(rows.indptr, rows.indices, parents, offset, step, first, last)
@@ -40,7 +40,7 @@ def _join(
                 one = above
 
 
-def extend(rows: Rows, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def extend(rows: SparseRows, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """See `Engine.extend`. It touches only the edges of nodes that are not known."""
     filled = np.array(values.reshape(len(values), -1), order="C")
     filled[~known] = 0

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from propagule.api.classify import METHODS as LABELLERS
+from propagule.api.given import given_labels
+from propagule.api.rank import METHODS as RANKERS
 from propagule.errors import InputError
 from propagule.evaluation.draws import Draw
 from propagule.evaluation.jobs import LabellingJob, RankingJob, labelling_job, ranking_job, recovery_job
 from propagule.evaluation.result import Evaluation
 from propagule.graph.graph import Graph, checked
-from propagule.graph.ids import as_index, locate, unknown_message
-from propagule.labelling.api import METHODS as LABELLERS
-from propagule.labelling.given import given_labels
+from propagule.ids import as_index, locate, unknown_message
 from propagule.options import chosen_options
 from propagule.progress import quietly, stage
-from propagule.ranking.api import METHODS as RANKERS
 from propagule.ranking.seeds import seed_rows
 
 Job = LabellingJob | RankingJob

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from propagule.api.classify import classify
+from propagule.api.given import Given
+from propagule.api.rank import rank
 from propagule.errors import InputError
 from propagule.evaluation.draws import Draw, add_wrong_seeds, choose, mislabel
 from propagule.evaluation.measures import Measured, measure_labelling, measure_ranking, measure_recovery
 from propagule.evaluation.result import Task
 from propagule.graph.graph import Graph
-from propagule.graph.ids import as_index, few, locate
-from propagule.labelling.api import classify
-from propagule.labelling.given import Given
-from propagule.ranking.api import rank
+from propagule.ids import as_index, few, locate
 
 
 @dataclass(frozen=True)

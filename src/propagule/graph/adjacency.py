@@ -11,7 +11,7 @@ from scipy import sparse
 
 from propagule.engine.assembly import is_undirected, undirected
 from propagule.engine.local import LocalEngine
-from propagule.engine.rows import Rows
+from propagule.engine.rows import SparseRows
 from propagule.errors import InputError
 
 MOST_NODES = 2**31 - 1
@@ -62,6 +62,6 @@ def _weight_range(matrix: sparse.csr_array) -> tuple[float, float]:
     return lowest, highest
 
 
-def _scaled(matrix: sparse.csr_array, indices: np.ndarray, lowest: float, highest: float) -> Rows:
+def _scaled(matrix: sparse.csr_array, indices: np.ndarray, lowest: float, highest: float) -> SparseRows:
     weights = np.empty(0) if lowest == highest else np.divide(matrix.data, highest, dtype=np.float64)
-    return Rows(matrix.indptr.astype(np.int64), indices, weights)
+    return SparseRows(matrix.indptr.astype(np.int64), indices, weights)

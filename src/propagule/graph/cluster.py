@@ -15,13 +15,13 @@ from distributed import Client, get_client
 
 from propagule.engine.assembly import directed_entries, merged
 from propagule.engine.cluster import ClusterEngine
-from propagule.engine.rows import Rows
+from propagule.engine.rows import SparseRows
 from propagule.engine.threads import use_threads
 from propagule.errors import InputError
 from propagule.graph.adjacency import MOST_NODES
 from propagule.graph.edge_columns import SAMPLE_ROWS, choose_columns
 from propagule.graph.edge_table import NEEDS_WEIGHTS, EdgeList, all_too_light, parse_edges, warn_of_missing_ends
-from propagule.graph.ids import as_index, as_text, sole_match
+from propagule.ids import as_index, as_text, sole_match
 from propagule.progress import logger, stage
 
 # Edges a block. Building one takes a worker about 150 bytes an edge for a moment.
@@ -153,8 +153,8 @@ def _entry_frame(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray, 
     return pd.DataFrame(columns, copy=False)
 
 
-def _block(part: pd.DataFrame, number: int, count: int, size: int) -> Rows:
+def _block(part: pd.DataFrame, number: int, count: int, size: int) -> SparseRows:
     rows, columns, weights = (part[name].to_numpy() for name in ("row", "column", "weight"))
     forward, backward = ((rows[kept], columns[kept], np.abs(weights[kept])) for kept in (weights > 0, weights < 0))
     with use_threads(1):
-        return Rows.of(merged(forward, backward, (len(range(number, size, count)), size)))
+        return SparseRows.of(merged(forward, backward, (len(range(number, size, count)), size)))

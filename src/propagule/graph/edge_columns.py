@@ -9,7 +9,7 @@ from itertools import combinations
 import pandas as pd
 
 from propagule.errors import InputError, PropaguleWarning
-from propagule.graph.ids import few
+from propagule.ids import few
 
 SAMPLE_ROWS = 1000
 

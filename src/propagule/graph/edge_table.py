@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from propagule.errors import InputError, PropaguleWarning
 from propagule.graph.edge_columns import SAMPLE_ROWS, EdgeColumns, check_one_kind, choose_columns, names_one_kind
-from propagule.graph.ids import TEXT, as_index, as_text, few
 from propagule.graph.numbering import number_ids
+from propagule.ids import TEXT, as_index, as_text, few
 
 NEEDS_WEIGHTS = "A minimum weight needs weights. Name their column with weight= (--weight)."
 IGNORE_WEIGHTS = "To ignore the weights, pass weight=False (--weight none)."

@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import Any
 
-from propagule.graph.compact import compact_space
-from propagule.graph.encoding.encoder import Encoder
-from propagule.graph.space import Space
+from propagule.neighbours.compact import compact_space
+from propagule.neighbours.space import Space
+from propagule.tables.encoder import Encoder
 
 
 class Features:

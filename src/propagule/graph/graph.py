@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from propagule.engine.protocol import Engine
-from propagule.engine.threads import each
+from propagule.engine.threads import parallel_map
 from propagule.errors import InputError
 from propagule.graph.adjacency import from_ends, from_matrix
 from propagule.graph.edge_table import EdgeList, parse_edges
-from propagule.graph.ids import locate, make_index
+from propagule.ids import locate, make_index
 
 if TYPE_CHECKING:
     from propagule.graph.features import Features
-    from propagule.graph.nearest import Neighbours
+    from propagule.neighbours.nearest import Neighbours
 
 Value = TypeVar("Value")
 
@@ -107,7 +107,7 @@ class Graph:
             return [self.edges]
         assert self.features is not None
         lists = {count: self.features.full.nearest(count) for count in counts if (weigh, count) not in self._derived}
-        return each(lambda count: self.derived((weigh, count), lambda: weigh(lists[count])), counts)
+        return parallel_map(lambda count: self.derived((weigh, count), lambda: weigh(lists[count])), counts)
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -144,8 +144,8 @@ def checked(graph: Any) -> Graph:
 
 def _encode(table: Any, metric: str) -> "Features":
     # Imported here because ranking an edge list needs none of it.
-    from propagule.graph.encoding.encoder import fit_encoder
     from propagule.graph.features import Features
+    from propagule.tables.encoder import fit_encoder
 
     return Features(*fit_encoder(table, metric))
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 
 from propagule.engine.jit import kernel, prefetch
-from propagule.engine.threads import each, spans, thread_count
-from propagule.graph.ids import TEXT, as_index, as_text, tidy
+from propagule.engine.threads import parallel_map, spans, thread_count
+from propagule.ids import TEXT, as_index, as_text, tidy
 
 # From this many rows of text the kernel saves more time than it takes to compile.
 MANY_ROWS = 1 << 20
@@ -75,7 +75,7 @@ def _number_text(table: pa.Table) -> tuple[np.ndarray, pd.Index]:
         return book
 
     parts = spans(len(table), -(-len(table) // min(thread_count(), MOST_BOOKS)))
-    first, *others = each(number, parts)
+    first, *others = parallel_map(number, parts)
     for part, book in zip(parts[1:], others, strict=True):  # In order, so the codes are those of a single pass.
         recode = first.enter(book.entries()).astype(np.int32)
         for column in codes[:, part]:

@@ -22,13 +22,13 @@ from scipy import sparse
 
 from propagule.atomic import replacing
 from propagule.engine.local import LocalEngine
-from propagule.engine.rows import Rows
+from propagule.engine.rows import SparseRows
 from propagule.errors import InputError
 from propagule.graph.features import Features
 from propagule.graph.graph import Graph
-from propagule.graph.ids import make_index
-from propagule.graph.nearest import Neighbours
-from propagule.graph.space import Space
+from propagule.ids import make_index
+from propagule.neighbours.nearest import Neighbours
+from propagule.neighbours.space import Space
 
 MARK = "propagule_format"
 VERSION = 1
@@ -110,7 +110,7 @@ def _feature_arrays(features: Features) -> dict[str, Any]:
 
 
 def _edges(arrays: Mapping[str, np.ndarray], size: int) -> LocalEngine:
-    rows = Rows(arrays["indptr"].astype(np.int64), _row_numbers(arrays["indices"], size), arrays["weights"])
+    rows = SparseRows(arrays["indptr"].astype(np.int64), _row_numbers(arrays["indices"], size), arrays["weights"])
     ends = rows.count == size and rows.indptr[0] == 0 and rows.indptr[-1] == len(rows.indices)
     if not ends or (np.diff(rows.indptr) < 0).any() or len(rows.weights) not in (0, len(rows.indices)):
         raise ValueError("its edges do not fit its nodes")

@@ -6,8 +6,8 @@ import numpy as np
 
 from propagule.engine.blocks import fill
 from propagule.engine.threads import serial_blas
-from propagule.graph.cohesive import default_edges
 from propagule.graph.graph import Graph
+from propagule.graph.views import default_edges
 from propagule.labelling.accuracy import Estimate, estimate_accuracy, is_below_chance
 from propagule.labelling.committee import Committee
 from propagule.labelling.folds import cross_poll, deal, dealing_order

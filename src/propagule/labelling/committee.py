@@ -7,13 +7,13 @@ import numpy as np
 
 from propagule.engine.blocks import fill
 from propagule.engine.protocol import Engine
-from propagule.graph.cohesive import neighbour_edges
+from propagule.engine.softmax import contrast
 from propagule.graph.graph import Graph
+from propagule.graph.views import neighbour_edges
 from propagule.labelling.edge_members import blocks, consensus, nearby, smoothed
 from propagule.labelling.given import Given
 from propagule.labelling.mixture import Mixture
 from propagule.labelling.shown import Shown
-from propagule.labelling.soft import contrast
 from propagule.labelling.supervised import Supervised
 
 Listener = Callable[[str, np.ndarray], None]

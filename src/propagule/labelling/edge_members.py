@@ -4,9 +4,9 @@ import numpy as np
 
 from propagule.engine.blocks import fill, row_peaks
 from propagule.engine.protocol import Engine
+from propagule.engine.softmax import softmax, standardised
 from propagule.labelling.shown import Shown
-from propagule.labelling.soft import softmax, standardised
-from propagule.solvers import settle, solve
+from propagule.solvers import extend_to_far_nodes, solve
 from propagule.solvers.far import MARGIN
 
 # α in (D/α − W)⁻¹, which spreads over about 1 / (1 − α) steps of a walk: for the start of the consensus, for its
@@ -37,7 +37,7 @@ def consensus(engine: Engine, shown: Shown) -> tuple[np.ndarray, np.ndarray]:
     sources[shown.rows, :-1] = shown.centred(weights) * weights[:, None]
     sources[shown.rows, -1] = weights
     flow = solve(engine, engine.degrees / WIDE, sources, _tolerance(engine, shown))
-    flow, reached = settle(engine, flow, _resolution(flow[:, -1]) / MARGIN, shown.rows[shown.weights > 0])
+    flow, reached = extend_to_far_nodes(engine, flow, _resolution(flow[:, -1]) / MARGIN, shown.rows[shown.weights > 0])
     volume = engine.degrees.astype(np.float32) * reached
     if not volume.any():
         return flow[:, :-1], flow[:, -1]

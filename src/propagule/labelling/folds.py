@@ -3,8 +3,8 @@
 import numpy as np
 
 from propagule.engine.protocol import Engine
-from propagule.engine.threads import each
-from propagule.graph.sampling import signatures
+from propagule.engine.sampling import signatures
+from propagule.engine.threads import parallel_map
 from propagule.labelling.committee import Committee
 from propagule.labelling.given import Given
 from propagule.labelling.shown import Shown
@@ -48,5 +48,5 @@ def cross_poll(committee: Committee, shown: Shown, folds: np.ndarray, size: int,
             familiarity[hidden] = committee.poll(Shown(shown.rows, shown.marks, weights), shown.rows[hidden], hear)
         advance(1)
 
-    each(poll, range(folds.max() + 1), most=1 if size * len(shown.counts) > HUGE else None)
+    parallel_map(poll, range(folds.max() + 1), most=1 if size * len(shown.counts) > HUGE else None)
     return Held(scores, familiarity)

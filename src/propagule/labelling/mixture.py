@@ -3,9 +3,9 @@
 import numpy as np
 
 from propagule.engine.blocks import fill
-from propagule.graph.sampling import sample_rows
+from propagule.engine.sampling import sample_rows
+from propagule.engine.softmax import softmax, standardised
 from propagule.labelling.shown import Shown
-from propagule.labelling.soft import softmax, standardised
 
 # Rows that are enough to place the classes' means, in all and for each class.
 SAMPLE, SAMPLE_PER_CLASS = 8000, 20

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from propagule.engine.sampling import sample_rows
 from propagule.graph.features import Features
-from propagule.graph.nearest import measure
-from propagule.graph.sampling import sample_rows
-from propagule.graph.space import Space
+from propagule.neighbours.nearest import measure
+from propagule.neighbours.space import Space
 
 # Fitted rows that vote on a new one.
 VOTERS = 10

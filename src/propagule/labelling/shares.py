@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from propagule.engine.softmax import softmax
 from propagule.errors import InputError
-from propagule.graph.ids import as_index, few, locate
-from propagule.labelling.soft import softmax
+from propagule.ids import as_index, few, locate
 
 # Shares are matched to within this ratio, or for this many steps.
 TOLERANCE, MOST_STEPS = 1e-3, 100

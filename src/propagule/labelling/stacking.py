@@ -12,8 +12,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from propagule.engine.blocks import row_sums
+from propagule.engine.softmax import softmax
 from propagule.labelling.committee import Seats
-from propagule.labelling.soft import softmax
 
 # The prior of ε is worth this many wrong and right labels.
 WRONG, RIGHT = 0.3, 2.0

@@ -7,11 +7,11 @@ from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 
 from propagule.engine.blocks import fill, row_sums
-from propagule.engine.threads import each, spans
-from propagule.graph.nearest import squared_norms
-from propagule.graph.sampling import sample_rows
+from propagule.engine.sampling import sample_rows
+from propagule.engine.softmax import softmax
+from propagule.engine.threads import parallel_map, spans
 from propagule.labelling.shown import Shown
-from propagule.labelling.soft import softmax
+from propagule.neighbours.nearest import squared_norms
 
 # The noise variance of a trusted label in the regression, and what is added for one that is at even odds.
 RIDGE, DOUBT = 0.05, 0.5
@@ -70,7 +70,7 @@ class Supervised:
             found.regression[part] = np.exp(-np.sqrt(distances)) @ ridge
             found.logistic[part] = self._linear(distances) @ logistic
 
-        each(score, spans(len(rows), 512))
+        parallel_map(score, spans(len(rows), 512))
         return found
 
     def _distances(self, rows: np.ndarray) -> np.ndarray:

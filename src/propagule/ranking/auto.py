@@ -12,8 +12,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from propagule.engine.protocol import Engine
-from propagule.engine.threads import each
-from propagule.graph.sampling import signatures
+from propagule.engine.sampling import signatures
+from propagule.engine.threads import parallel_map
 from propagule.ranking.coherence import FEWEST_SEEDS, chance_of_coherence, degree_order
 from propagule.ranking.committee import far_walk, grow, grown_members, seeded_members
 from propagule.ranking.folds import BELIEVED, Folds
@@ -106,9 +106,9 @@ class AutoRanker:
             marked, run = runs[column]
             return _vote([member[:, column] for member in members], marked, run)
 
-        each(plant, range(len(runs)))
+        parallel_map(plant, range(len(runs)))
         members += grown_members(whole, block)
-        votes = each(vote, range(len(runs)))
+        votes = parallel_map(vote, range(len(runs)))
         ends = pairwise(accumulate((len(verdict.rounds) for verdict in verdicts), initial=0))
         return [
             self._finish(verdict.seeds, votes[first:last], walks[:, first] > 0)

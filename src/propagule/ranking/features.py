@@ -5,8 +5,8 @@ import numpy as np
 from propagule.engine.local import LocalEngine
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import spans
-from propagule.graph.cohesive import neighbour_edges
 from propagule.graph.graph import Graph
+from propagule.graph.views import neighbour_edges
 
 # Rows with no path to a seed are measured against this many of the strongest seeds, so many rows at a time.
 ANCHORS, BATCH = 256, 8192

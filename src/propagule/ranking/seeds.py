@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from propagule.errors import InputError
-from propagule.graph.ids import as_index, few, locate, unknown_message
+from propagule.ids import as_index, few, locate, unknown_message
 from propagule.progress import advise
 
 Weighted = tuple[np.ndarray, np.ndarray]  # Rows, and their weights.

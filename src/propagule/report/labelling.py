@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgba_array
 
+from propagule.api.labelling import Labelling
 from propagule.graph.graph import Graph
-from propagule.graph.ids import locate
-from propagule.labelling.result import Labelling
+from propagule.ids import locate
 from propagule.report.embedding import describe, lay_out
 from propagule.report.figures import ALERT, INK, Picture, canvas, colours, embed, fit, place
 from propagule.report.page import Captions, lowest, render, text, trust_by_row

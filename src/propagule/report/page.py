@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from propagule.errors import InputError
 from propagule.graph.graph import Graph, checked
-from propagule.graph.ids import locate
+from propagule.ids import locate
 
 # These bound a page's size, whatever the size of the data.
 TABLE_ROWS = 20

@@ -9,10 +9,10 @@ from matplotlib.collections import LineCollection
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, shortest_path
 
+from propagule.api.ranking import DOUBT, Ranking
 from propagule.engine.protocol import Engine
 from propagule.graph.graph import Graph
-from propagule.graph.ids import locate
-from propagule.ranking.result import DOUBT, Ranking
+from propagule.ids import locate
 from propagule.report.figures import ALERT, MUTED, PALETTE, Picture, canvas, embed, fit, place
 from propagule.report.page import TABLE_ROWS, Captions, lowest, render, text, trust_by_row
 

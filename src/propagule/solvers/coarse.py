@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from propagule.engine.patches import Patches
-from propagule.engine.rows import Rows
+from propagule.engine.rows import SparseRows
 
 
 class Coarse:
@@ -23,8 +23,8 @@ class Coarse:
         drains = np.where(free, np.maximum(diagonals[:, :covered] - degrees, 0), degrees)
         drains += np.finfo(np.empty(0, precision).dtype).eps ** (2 / 3) * degrees
         self.inverses = np.array([_inverse(patches.links, np.bincount(patch, drain)) for drain in drains])
-        self.gather = Rows(patches.starts, np.arange(covered, dtype=np.int32), np.empty(0))
-        self.scatter = Rows(np.cumsum(np.r_[0, free, np.zeros(size - covered, bool)]), patch[free], np.empty(0))
+        self.gather = SparseRows(patches.starts, np.arange(covered, dtype=np.int32), np.empty(0))
+        self.scatter = SparseRows(np.cumsum(np.r_[0, free, np.zeros(size - covered, bool)]), patch[free], np.empty(0))
 
     def correct(self, residuals: np.ndarray) -> np.ndarray:
         """Write the correction over the `residuals`, whose columns go system by system. Gives their product."""

@@ -5,14 +5,14 @@ import numpy as np
 from propagule.engine.jit import kernel
 from propagule.engine.product import CACHE_LINE
 from propagule.engine.protocol import Engine
-from propagule.engine.threads import each, spans
+from propagule.engine.threads import parallel_map, spans
 from propagule.solvers.coarse import Coarse
 
 # Values that are worth handing to another thread.
 GRAIN = 400_000
 
 
-class Descent:
+class BlockCG:
     """The state of conjugate gradients on (diag(diagonal) − W) x = sources, for one panel of columns.
 
     `diagonals` has a row for each system. The panel holds every column of `sources` for one, and then for the next.
@@ -56,9 +56,9 @@ class Descent:
             return False
         energy = self.sums.sum(axis=0) + (self.coarse.correct(self.q) if self.coarse else 0)
         self._set_factors(energy, self.energy, moving)
-        each(lambda part: _turn(*part[2:6], self.coarse is not None), self.parts)
+        parallel_map(lambda part: _turn(*part[2:6], self.coarse is not None), self.parts)
         self.engine.product(self.p, self.q)
-        each(lambda part: _curvature(part[0], part[3], part[4], part[6]), self.parts)
+        parallel_map(lambda part: _curvature(part[0], part[3], part[4], part[6]), self.parts)
         self._set_factors(energy, self.sums.sum(axis=0), moving)
         self.energy = energy
         self._move()
@@ -71,7 +71,7 @@ class Descent:
         return self.x
 
     def _move(self) -> None:
-        each(lambda part: _advance(*part, self.coarse is not None), self.parts)
+        parallel_map(lambda part: _advance(*part, self.coarse is not None), self.parts)
         self.largest = self.peaks.max(axis=0)
 
     def _set_factors(self, top: np.ndarray, bottom: np.ndarray, moving: np.ndarray) -> None:

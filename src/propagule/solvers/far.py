@@ -10,7 +10,7 @@ from propagule.solvers.tolerance import exact_tolerance
 MARGIN = 100
 
 
-def settle(
+def extend_to_far_nodes(
     engine: Engine, scores: np.ndarray, tolerance: float | None = None, sure: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Replace the scores of far nodes, and say which nodes the labels reach at all.

@@ -7,11 +7,11 @@ from contextlib import nullcontext
 import numpy as np
 
 from propagule.engine.protocol import Engine
-from propagule.engine.threads import each, serial_blas
+from propagule.engine.threads import parallel_map, serial_blas
 from propagule.errors import ConvergenceWarning
 from propagule.progress import stage
 from propagule.solvers.coarse import Coarse
-from propagule.solvers.conjugate import Descent
+from propagule.solvers.conjugate import BlockCG
 from propagule.solvers.tolerance import exact_tolerance, faintness
 
 # The bytes of a node that are solved together. Wider panels gain nothing from the product, and fall out of cache.
@@ -50,19 +50,19 @@ def solve(
     solutions = np.empty((len(diagonals), *columns.shape), sources.dtype)
 
     def run(panel: slice) -> float:
-        descent = Descent(
+        cg = BlockCG(
             engine, diagonals, patches.inward.product(columns[:, panel]) if patches else columns[:, panel], coarse
         )
         done = 0.0
         for _ in range(steps or min(MOST_ITERATIONS, 1000 + 10 * size)):
-            if not descent.step(tolerance):
+            if not cg.step(tolerance):
                 break
             # The residual falls geometrically, so its logarithm measures progress.
-            gained = max(0, math.log(max(*descent.largest.tolist(), tolerance), tolerance) - done)
+            gained = max(0, math.log(max(*cg.largest.tolist(), tolerance), tolerance) - done)
             done += gained
             advance(gained)
-        found, residual = descent.finish(), float(descent.largest.max())
-        del descent
+        found, residual = cg.finish(), float(cg.largest.max())
+        del cg
         found = patches.outward.product(found) if patches else found
         solutions[:, :, panel] = found.reshape(size, len(diagonals), -1).swapaxes(0, 1)
         return residual
@@ -70,7 +70,7 @@ def solve(
     with stage("Propagating", len(panels)) as advance, serial_blas() if patches else nullcontext():
         coarse = Coarse(patches, diagonals, sources.dtype) if patches and spreading else None
         # Threads that each take whole panels never wait for each other, but on a large graph each needs much memory.
-        residuals = each(run, panels, most=None if size <= SMALL else 2 if patches else 1)
+        residuals = parallel_map(run, panels, most=None if size <= SMALL else 2 if patches else 1)
     if not steps and not all(residual <= tolerance for residual in residuals):
         warnings.warn(
             f"The solver did not converge: its residual is {np.max(residuals):.1g}, against a tolerance of "
@@ -89,9 +89,9 @@ def approach(
 
     A column stops sooner when it meets the `tolerance`, and no residual ÷ diagonal exceeds its entry of `enough`.
     """
-    descent = Descent(engine, diagonal[None], sources, None)
-    tolerances = np.minimum(tolerance, enough / descent.scale)
+    cg = BlockCG(engine, diagonal[None], sources, None)
+    tolerances = np.minimum(tolerance, enough / cg.scale)
     for _ in range(steps):
-        if not descent.step(tolerances):
+        if not cg.step(tolerances):
             break
-    return descent.finish()
+    return cg.finish()

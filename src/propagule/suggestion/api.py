@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from propagule.api.given import given_labels
 from propagule.engine.protocol import Engine
+from propagule.engine.sampling import sample_rows
 from propagule.engine.threads import serial_blas
 from propagule.errors import InputError
-from propagule.graph.cohesive import cohesive, neighbour_edges
-from propagule.graph.copies import past_copies
 from propagule.graph.graph import Graph, checked
-from propagule.graph.ids import locate
-from propagule.graph.sampling import sample_rows
-from propagule.graph.space import Space
-from propagule.labelling.given import given_labels
+from propagule.graph.views import neighbour_edges
+from propagule.ids import locate
+from propagule.neighbours.cohesive import cohesive
+from propagule.neighbours.copies import past_copies
+from propagule.neighbours.space import Space
 from propagule.progress import quietly, stage
 from propagule.suggestion.cover import cover
 from propagule.suggestion.doubt import doubt

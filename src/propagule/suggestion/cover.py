@@ -10,7 +10,7 @@ import heapq
 
 import numpy as np
 
-from propagule.engine.threads import each, spans
+from propagule.engine.threads import parallel_map, spans
 
 # The sum runs over a sample of this many nodes.
 SAMPLE = 2000
@@ -57,7 +57,7 @@ def cover(
 
 
 def _best_cover(known: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    best = each(lambda part: (known[part] @ targets.T).max(axis=0), spans(len(known), 512))
+    best = parallel_map(lambda part: (known[part] @ targets.T).max(axis=0), spans(len(known), 512))
     return np.max([np.zeros(len(targets), np.float32), *best], axis=0) ** 2
 
 

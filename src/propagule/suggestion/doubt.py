@@ -3,7 +3,7 @@
 import numpy as np
 
 from propagule.engine.protocol import Engine
-from propagule.labelling.soft import softmax, standardised
+from propagule.engine.softmax import softmax, standardised
 from propagule.solvers import solve
 
 # α in (D/α − W)⁻¹, which spreads a label over about 50 steps of a walk.

@@ -7,7 +7,7 @@ nodes overlap, at the cost of a few products with the graph and with no eigenvec
 import numpy as np
 
 from propagule.engine.protocol import Engine
-from propagule.graph.sampling import sample_rows
+from propagule.engine.sampling import sample_rows
 
 # Columns of noise. Unrelated nodes have a cosine of about 1 / √width. Large graphs trade some of that for memory.
 WIDTH, NARROW_WIDTH, LARGE = 64, 32, 200_000

@@ -1,0 +1,1 @@
+"""The public jobs, their results and the estimators. Input is checked here."""

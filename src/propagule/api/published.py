@@ -1,0 +1,61 @@
+"""Run a published method on a graph: choose its edges and settings, and turn its scores into probabilities."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from propagule.api.given import Given
+from propagule.errors import InputError
+from propagule.graph.graph import Graph
+from propagule.neighbours.weights import gaussian, self_tuned
+from propagule.published.poisson import poisson, poisson_probabilities
+from propagule.published.regularised import GRID_K, GRID_MU, ensemble
+
+# The options that each method takes.
+PUBLISHED = {
+    "laplacian": ("n_neighbors", "mu"),
+    "sharpened": ("n_neighbors", "mu"),
+    "ensemble": ("n_neighbors", "mu", "sharpen"),
+    "poisson": ("n_neighbors",),
+}
+
+
+def published(
+    graph: Graph,
+    given: Given,
+    method: str,
+    n_neighbors: int | Sequence[int] | None = None,
+    mu: float | Sequence[float] | None = None,
+    sharpen: bool = True,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The scores and the probabilities. A node that no label reaches has only zeros in both."""
+    if graph.edges is not None and n_neighbors is not None:
+        raise InputError("This graph has edges of its own, so n_neighbors would be ignored. Leave it out.")
+    grid = method == "ensemble"
+    ks = _settings("n_neighbors", n_neighbors, GRID_K if grid else (10,), grid, "iu")
+    mus = _settings("mu", mu, GRID_MU if grid else (1.0,), grid, "iuf")
+    y = given.one_hot(len(graph))
+    if method == "poisson":
+        u, present = poisson(graph.edges_or_neighbours(self_tuned, ks)[0], y)
+        return u / graph.unit, poisson_probabilities(u, present)
+    engines = graph.edges_or_neighbours(gaussian, ks)
+    scores = ensemble(engines, y, [value * graph.unit for value in mus], sharpen and method != "laplacian")
+    totals = scores.sum(axis=1, keepdims=True)
+    return scores, scores / np.where(totals > 0, totals, 1)
+
+
+def _settings(name: str, value: Any, default: Sequence[Any], grid: bool, kinds: str) -> Sequence[Any]:
+    if value is None:
+        return default
+    values = np.atleast_1d(value)
+    if (
+        values.ndim > 1
+        or not values.size
+        or values.dtype.kind not in kinds
+        or not ((values > 0) & (values < np.inf)).all()
+    ):
+        raise InputError(f"{name} must be a positive {'number' if 'f' in kinds else 'whole number'}, not {value!r}.")
+    if len(values) > 1 and not grid:
+        raise InputError(f"Only the method ensemble takes several values of {name}. Give one, or use that method.")
+    return list(values.tolist())

@@ -1,0 +1,89 @@
+"""The result of ranking."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from propagule.api.explanation import Explainer
+from propagule.errors import InputError
+from propagule.ids import as_index, locate, unknown_message
+
+# Candidates that are explained when none are named.
+EXPLAINED = 20
+# A seed with less trust than this is more likely wrong than right.
+DOUBT = 0.5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking:
+    """`scores` are in the order of `nodes`, and higher is more like the seeds."""
+
+    nodes: pd.Index
+    scores: np.ndarray
+    method: str
+    seeds: np.ndarray  # The seeds' rows.
+    candidates: np.ndarray  # True for the nodes that get a rank.
+    trust: Mapping[Hashable, float] = field(default_factory=dict)  # The chance that each seed belongs.
+    explainer: Explainer | None = None
+
+    def to_frame(self) -> pd.DataFrame:
+        """Every node, best candidate first. Equal scores share a rank. Seeds and unreached nodes come last."""
+        order = np.lexsort((-self.scores, ~self.candidates))
+        scores = self.scores[order]
+        places = np.arange(1, len(order) + 1)
+        ranks = np.maximum.accumulate(np.where(np.r_[True, scores[1:] != scores[:-1]], places, 0))
+        trust = np.full(len(order), np.nan)
+        if self.trust:
+            trust[self.seeds] = list(self.trust.values())
+        return pd.DataFrame(
+            {
+                "node": self.nodes[order],
+                "rank": pd.arrays.IntegerArray(ranks, ~self.candidates[order]),
+                "score": scores,
+                "trust": trust[order],
+            }
+        )
+
+    def explain(self, nodes: Any = None) -> pd.DataFrame:
+        """The five seeds that contribute most to each of `nodes`, or to each of the top 20 candidates.
+
+        The columns are node, seed and share. A share is the seed's part of the random walks that arrive at the node,
+        where each seed starts walks in proportion to its weight and trust. A node that no seed reaches has no rows.
+        """
+        if self.explainer is None:
+            raise InputError("This ranking was not made by rank, so it has no graph to explain it by.")
+        if nodes is None:
+            rows = self._best(EXPLAINED)
+        else:
+            ids = as_index(nodes if pd.api.types.is_list_like(nodes) else [nodes])
+            rows = locate(self.nodes, ids)
+            if (rows < 0).any():
+                raise InputError(unknown_message("nodes to explain", ids[rows < 0], self.nodes))
+        rows, seeds, shares = self.explainer.shares(pd.unique(rows))
+        return pd.DataFrame({"node": self.nodes[rows], "seed": self.nodes[seeds], "share": shares})
+
+    def __repr__(self) -> str:
+        return f"Ranking({self._summary()})"
+
+    def _repr_html_(self) -> str:
+        rows = self._best(10)
+        table = pd.DataFrame({"node": self.nodes[rows], "score": self.scores[rows]})
+        return f"<p>Ranking: {escape(self._summary())}</p>{table.to_html(index=False, float_format='{:.3g}'.format)}"
+
+    def _best(self, count: int) -> np.ndarray:
+        """The rows of the first `count` candidates, in the order of `to_frame`."""
+        rows = np.flatnonzero(self.candidates)
+        if len(rows) > count:
+            rows = rows[self.scores[rows] >= np.partition(self.scores[rows], -count)[-count]]
+        return rows[np.argsort(-self.scores[rows], kind="stable")[:count]]
+
+    def _summary(self) -> str:
+        parts = [self.method, f"{self.candidates.sum():,} of {len(self.nodes):,} nodes ranked"]
+        parts.append(f"{len(self.seeds):,} seed{'s' * (len(self.seeds) != 1)}")
+        if doubted := sum(trust < DOUBT for trust in self.trust.values()):
+            parts.append(f"{doubted:,} doubted")
+        return ", ".join(parts)

@@ -1,0 +1,131 @@
+"""Read labels from files and from a table's own column, and merge them."""
+
+from collections.abc import Collection, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from propagule.errors import InputError
+from propagule.graph.edge_columns import find_column, is_row_number
+from propagule.ids import as_index, encode_labels, few, fold, locate
+from propagule.io.names import Directory
+from propagule.io.numbers import GAPS
+from propagule.io.opening import reading
+from propagule.io.output import unescape
+from propagule.io.table import Columns, first_named, open_table, texts
+from propagule.progress import advise, logger, quietly
+
+LABEL_COLUMNS = ["label", "labels", "class"]
+WORDS_FOR_UNKNOWN = GAPS | {"unknown", "unlabelled", "unlabeled", "unassigned"}
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Node `rows[i]` has the label `values[i]`. The user was shown the `passed` rows and left them blank."""
+
+    rows: np.ndarray
+    values: pa.Array
+    passed: np.ndarray
+
+    def by_id(self, nodes: pd.Index) -> pd.Series:
+        """In the form that `classify` takes."""
+        return pd.Series(as_index(self.values), index=nodes[self.rows])
+
+
+def column_labels(column: pa.ChunkedArray, unknown: Collection[str]) -> Labels:
+    """The labels in a column that is in node order."""
+    values = _without_unknown(texts(column), unknown)
+    rows = np.flatnonzero(values.is_valid().to_numpy(zero_copy_only=False))
+    return Labels(rows, values.drop_null(), rows[:0])
+
+
+def read_labels(
+    path: Path, directory: Directory, node_column: Hashable, label_column: Hashable, unknown: Collection[str]
+) -> Labels:
+    """Read a table of nodes and labels. Of `classify`'s own output, only the labels that it was given count."""
+    with reading(path):
+        table = open_table(path, usual_header=True, named=[node_column, label_column], knows=directory.knows)
+        if len(table.names) < 2:
+            raise InputError("It needs two columns, a node and its label. For labels in row order, use --rows.")
+        columns = table.read(table.names)
+        node_column, label_column = _choose(columns, directory, node_column, label_column)
+        ids = directory.qualified(texts(columns[node_column]), node_column)
+        values = _without_unknown(unescape(texts(columns[label_column])), unknown)
+        given = first_named(table.names, ["given"]) if first_named(table.names, ["confidence"]) else None
+        if given is not None:
+            values = pc.if_else(pc.is_in(fold(texts(columns[given])), pa.array(["true", "1"])), values, None)
+        labelled = pc.and_(ids.is_valid(), values.is_valid())
+        rows = directory.rows(ids.filter(labelled), "labelled ids")
+        rows, values = _distinct(rows[rows >= 0], values.filter(labelled).filter(rows >= 0), directory.nodes)
+    # A file that lists every node has blanks for what is not known yet, not for what was passed over.
+    blanks = ids.filter(pc.invert(labelled)).drop_null() if len(ids) < len(directory.nodes) else ids[:0]
+    passed = locate(directory.nodes, unescape(blanks))
+    columns_used = f"ids from column {node_column!r}, labels from column {label_column!r}"
+    logger.info(f"Read {path.name}: labels: {len(rows):,}; {columns_used}{', given ones only' * (given is not None)}.")
+    return Labels(rows, values, passed[passed >= 0])
+
+
+def check_replaceable(path: Path, directory: Directory, known: Labels) -> None:
+    """Refuse to write over a round of suggestions that is filled in, unless its labels are `known` from elsewhere."""
+    typed = known.rows[:0]
+    with suppress(InputError), quietly():
+        typed = read_labels(path, directory, "node", "label", ()).rows if path.is_file() else typed
+    if lost := len(np.setdiff1d(typed, known.rows)):
+        raise InputError(f"{path} holds labels ({lost:,}) that would be lost. Choose another name, or delete it.")
+
+
+def merge(parts: Sequence[Labels]) -> Labels:
+    """The labels of several sources. Where they differ, the later wins."""
+    none = [np.zeros(0, dtype=np.int64)]
+    rows = np.concatenate(none + [part.rows for part in parts])
+    values = pa.concat_arrays([pa.array([], pa.large_string()), *(part.values for part in parts)])
+    # A spreadsheet saves the label 1.0 as 1.
+    whole = pc.replace_substring_regex(values, r"^(-?\d+)\.0$", r"\1")
+    codes, classes = encode_labels(pc.if_else(pc.is_in(whole, values.unique()), whole, values))
+    kept, last = np.unique(rows[::-1], return_index=True)
+    final = codes[::-1][last]
+    if changed := len(np.unique(rows[codes != final[np.searchsorted(kept, rows)]])):
+        logger.info(f"Labels changed by a later file: {changed:,}.")
+    for word in classes[np.unique(final)] if len(classes) < 10_000 else []:
+        if word.lower() in WORDS_FOR_UNKNOWN:
+            advise(f"{word!r} is read as a class. If it means that there is no label, pass --unknown {word!r}.")
+    passed = np.setdiff1d(np.concatenate(none + [part.passed for part in parts]), kept)
+    return Labels(kept, pa.array(classes, pa.large_string()).take(final), passed)
+
+
+def _choose(columns: Columns, directory: Directory, node: Hashable, label: Hashable) -> tuple[Hashable, Hashable]:
+    names = list(columns)
+    if label is not None:
+        try:
+            label = find_column(names, label)
+        except InputError:  # It may name a column of the features instead, as a file from `suggest` then shows.
+            if len(names) > 2 and first_named(names, LABEL_COLUMNS) is None:
+                raise
+            label = None
+    label = label or first_named(names, LABEL_COLUMNS)
+    node = directory.choose_ids({name: columns[name] for name in names if name != label}, node, ["node", "id"])
+    others = [name for name in names if name != node and not is_row_number(name)]
+    if label is None and len(others) != 1:
+        raise InputError(f"It is not clear which of {few(others, 15)} holds the labels. Name it with --label-column.")
+    return node, label or others[0]
+
+
+def _without_unknown(values: pa.Array, unknown: Collection[str]) -> pa.Array:
+    words = fold(pa.array(list(unknown), pa.large_string()))
+    return pc.if_else(pc.is_in(fold(values), words), None, values) if unknown else values
+
+
+def _distinct(rows: np.ndarray, values: pa.Array, nodes: pd.Index) -> tuple[np.ndarray, pa.Array]:
+    """Each node once. Within one file, a node with two labels is an error."""
+    kept, first, back = np.unique(rows, return_index=True, return_inverse=True)
+    folded = fold(values)
+    clash = pc.index(pc.not_equal(folded, folded.take(first[back])), True).as_py()
+    if clash >= 0:
+        pair = values.take([first[back[clash]], clash]).to_pylist()
+        raise InputError(f"Node {few(nodes[rows[[clash]]])} has two labels, {pair[0]!r} and {pair[1]!r}. Keep one.")
+    return kept, values.take(first)

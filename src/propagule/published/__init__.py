@@ -1,0 +1,1 @@
+"""Methods exactly as their papers give them."""

@@ -1,0 +1,26 @@
+"""Personalised PageRank, the baseline that everyone knows."""
+
+import numpy as np
+
+from propagule.engine.protocol import Engine
+from propagule.solvers import extend_to_far_nodes, solve
+from propagule.solvers.tolerance import exact_tolerance, faintness
+
+
+def pagerank(engine: Engine, seeds: np.ndarray, damping: float = 0.85) -> tuple[np.ndarray, np.ndarray]:
+    """p = damping · W D⁻¹ p + (1 − damping) · s, where a walk restarts from s, the seeds' weights scaled to sum to 1.
+
+    With p = D x this is the symmetric system (D ÷ damping − W) x ∝ s. A walk on a seed with no edges restarts.
+    `seeds` holds a weight for each node, or a column of them for each of several sets. Gives the scores, and which
+    nodes are reached, in the same shape.
+    """
+    sources = seeds.reshape(engine.size, -1)
+    diagonal = engine.degrees / damping
+    tolerances = [exact_tolerance(engine.size) * faintness(diagonal, column) for column in sources.T]
+    solved = solve(engine, diagonal, sources, min(tolerances))
+    scores, reached = np.empty_like(solved), np.empty(solved.shape, bool)
+    for column, tolerance in enumerate(tolerances):
+        values, reached[:, column] = extend_to_far_nodes(engine, solved[:, column], tolerance)
+        mass = np.where(engine.degrees > 0, engine.degrees * values, damping * sources[:, column])
+        scores[:, column] = mass / mass.sum()
+    return scores.reshape(seeds.shape), reached.reshape(seeds.shape) | (seeds > 0)

@@ -1,0 +1,53 @@
+"""Choi and Shin's methods: Laplacian regularisation, graph sharpening, and the ensemble over their settings.
+
+Each class has a column y with 1 at its labelled nodes. The equations are linear, so for two classes the paper's f,
+from labels of −1 and +1, is the second column minus the first.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from propagule.engine.protocol import Engine
+from propagule.engine.threads import parallel_map
+from propagule.solvers import extend_to_far_nodes, solve
+from propagule.solvers.linear import SMALL
+
+GRID_K = (3, 5, 10, 20, 30)
+GRID_MU = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
+# Up to this many scores (nodes × classes), memory allows each graph a thread of its own.
+AT_ONCE = 4_000_000
+# Columns that fill a cache line, and cost a product little more than one does.
+COLUMNS = 8
+# With fewer neighbours a node than this, on a large graph, the rest of an iteration costs more than its product.
+SPARSE = 6
+
+
+def laplacian(engine: Engine, y: np.ndarray, mus: np.ndarray) -> np.ndarray:
+    """Equation 3: f = (I + μL)⁻¹ y, with L = D − W, for each μ."""
+    return solve(engine, engine.degrees + 1 / mus[:, None], y) / mus[:, None, None]
+
+
+def sharpened(engine: Engine, y: np.ndarray, mus: np.ndarray) -> np.ndarray:
+    """Equation 4: f_u = μ (I + μ (D_uu − W_uu))⁻¹ W_ul y_l. Nothing flows into a labelled node, so f_l = y_l."""
+    return y + solve(engine, np.where(y.any(axis=1), 0, engine.degrees + 1 / mus[:, None]), engine.product(y))
+
+
+def ensemble(engines: Sequence[Engine], y: np.ndarray, mus: Sequence[float], sharpen: bool) -> np.ndarray:
+    """The plain mean of f over every graph and every μ. A node that no label reaches has only zeros."""
+    member = sharpened if sharpen else laplacian
+
+    def over_mus(engine: Engine) -> Any:
+        scores = (f for group in _groups(engine, y.shape[1], mus) for f in member(engine, y, group))
+        return sum(extend_to_far_nodes(engine, np.maximum(f, 0))[0] for f in scores)
+
+    sums = parallel_map(over_mus, engines) if y.size <= AT_ONCE else map(over_mus, engines)
+    return np.asarray(sum(sums) / (len(engines) * len(mus)))
+
+
+def _groups(engine: Engine, classes: int, mus: Sequence[float]) -> list[np.ndarray]:
+    """Values of μ to solve together, for as many iterations as the largest needs, so that they share their products."""
+    pays = engine.size <= SMALL or engine.entries >= SPARSE * engine.size
+    together = max(COLUMNS // classes, 1) if pays else 1
+    return np.split(np.sort(mus)[::-1], range(together, len(mus), together))

@@ -1,0 +1,132 @@
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from propagule import Graph, InputError, PropaguleWarning
+from propagule.io.dataset import Dataset
+from propagule.io.features import read_rows
+from propagule.io.sources import Sources
+
+CLEAN = "id,length,mass,island\np1,39.5,3750,North\np2,,1200.25,South\np3,40,3000,North\n"
+BODY = CLEAN.partition("\n")[2]
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def points(**sources):
+    data = Dataset(Sources(**sources))
+    graph = data.graph(data.labels(needed=False))
+    return graph.nodes.tolist(), graph.features.points
+
+
+def assert_built_from(found, table):
+    np.testing.assert_allclose(found, Graph.from_features(table).features.points, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        BODY,
+        EUROPEAN,
+        EUROPEAN.replace("3750", "3.750").replace("3000", "3\u00a0000"),
+        CLEAN.replace("3750", '"3,750"').replace(",,", ",NA,"),
+        CLEAN.replace("39.5", "39.5 mm").replace(",40,", ",40 mm,"),
+        "Birds,,,\r\n,,,\r\n" + CLEAN.replace("\n", "\r\n") + ",,,\r\n",
+        CLEAN.replace(",", ", "),
+    ],
+)
+def test_a_feature_table_reads_the_same_however_it_was_saved(write, text):
+    rows = read_rows(write(text), with_values=True)
+    assert rows.ids.tolist() == ["p1", "p2", "p3"]
+    np.testing.assert_array_equal(rows.values.iloc[:, :2], [[39.5, 3750], [np.nan, 1200.25], [40, 3000]])
+    assert rows.values.iloc[:, 2].tolist() == ["North", "South", "North"]
+
+
+def test_stray_text_and_totals_are_reported(write):
+    with pytest.warns(PropaguleWarning, match="'#DIV/0!' in data row 2"):
+        assert read_rows(write("x,y\n1,1\n#DIV/0!,2\n3,3\n4,4\n"), with_values=True).values["x"].sum() == 8
+    with pytest.warns(PropaguleWarning, match="last row"):
+        assert read_rows(write(CLEAN + "Total,79.5,7950.25,\n"), with_values=True).size == 3
+
+
+@pytest.mark.parametrize("text", ["x\n0\n10\n100\n", "0\n10\n100\n", "heat_index,name_length\n0,5\n10,6\n100,7\n"])
+def test_a_measurement_is_not_taken_for_an_id(write, text):
+    rows = read_rows(write(text), with_values=True)
+    assert rows.ids is None
+    assert rows.values.iloc[:, 0].tolist() == [0, 10, 100]
+
+
+def test_repeated_ids_are_refused(write):
+    path = write("id,x\na,1\na,2\n")
+    with pytest.raises(InputError, match=r"'a'.*--id-column"):
+        read_rows(path, with_values=True)
+    assert read_rows(path, with_values=True, id_column=False).size == 2
+
+
+def test_neither_ids_nor_labels_become_features(write):
+    """The layout of Cora's content file: no header, numbers for ids, and the class last."""
+    values = np.random.default_rng(0).integers(0, 2, (120, 4))
+    lines = [
+        f"{7 * row + 3}\t" + "\t".join(map(str, cells)) + f"\t{'AB'[row % 2]}\n" for row, cells in enumerate(values)
+    ]
+    path, labels = write("".join(lines)), [write("3,A\n10,B\n", "labels.csv")]
+    for options in {"label_column": "last"}, {"labels": labels}, {"ignore_column": ["6"]}:
+        nodes, found = points(features=path, **options)
+        assert nodes[:2] == ["3", "10"]
+        assert_built_from(found, pd.DataFrame(values.astype(float), columns=[2, 3, 4, 5]))
+
+
+def test_features_are_matched_to_the_graph_by_id(write):
+    graph = write("a,b\nb,c\n", "edges.csv")
+    nodes, found = points(graph=graph, features=write("x,who_id\n30,c\n7,lone\n10,a\n25,b\n"))
+    assert nodes == ["a", "b", "c", "lone"]
+    assert_built_from(found, pd.DataFrame({"x": [10.0, 25, 30, 7]}))
+    with pytest.warns(PropaguleWarning, match="no row for 1 nodes.*'b'"):
+        points(graph=graph, features=write("id,x\nc,30\na,10\n"))
+    with pytest.raises(InputError, match="has no ids"):
+        points(graph=graph, features=write("x\n30\n10\n25\n"))
+
+
+def test_rows_of_a_matrix_are_nodes_that_are_row_numbers(write, tmp_path):
+    values = np.array([[1.0, 0], [2, 1], [0, 3]])
+    np.save(tmp_path / "x.npy", values)
+    nodes, found = points(graph=write("2 0\n"), features=tmp_path / "x.npy")
+    assert nodes == ["2", "0", "1"]
+    assert_built_from(found, values[[2, 0, 1]])
+
+
+def test_a_table_beside_a_matrix_is_matched_by_position(write, tmp_path):
+    sparse.save_npz(matrix := tmp_path / "x.npz", sparse.eye_array(3, format="csr"))
+    data = Dataset(Sources(features=matrix, rows=write('id,text,label\nm1,"Hi,\nyou",x\nm2,b,\nm3,c,y\n')))
+    assert data.labels(needed=True).by_id(data.nodes).to_dict() == {"m1": "x", "m3": "y"}
+    assert data.columns["text"][0].as_py() == "Hi,\nyou"
+    with pytest.raises(InputError, match=r"3 rows but .* has 2"):
+        Dataset(Sources(features=matrix, rows=write("id,label\nm1,x\nm2,y\n")))
+
+
+def test_anndata_brings_its_graph_embedding_and_labels(tmp_path):
+    random = np.random.default_rng(0)
+    cells = anndata.AnnData(
+        random.random((4, 5)),
+        obs=pd.DataFrame({"kind": pd.Categorical(["T", None, "B", None])}, index=list("wxyz")),
+        obsm={"X_pca": random.random((4, 2))},
+        obsp={"connectivities": sparse.eye_array(4, k=1, format="csr")},
+    )
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        cells.write_h5ad(path := tmp_path / "cells.h5ad")
+    data = Dataset(Sources(graph=path, label_column="kind"))
+    assert data.labels(needed=True).by_id(data.nodes).to_dict() == {"w": "T", "y": "B"}
+    assert data.graph().edges.entries == 6
+    assert_built_from(points(features=path)[1], cells.obsm["X_pca"])
+    assert_built_from(points(features=path, embedding="X")[1], cells.X)
+    with pytest.raises(InputError, match="X_pca"):
+        points(features=path, embedding="X_umap")
+
+
+def test_a_network_file_brings_names_and_labels(write):
+    nodes = 'node [ id 1 label "Iowa" value 2 ] node [ id 2 label "Ohio" ]'
+    data = Dataset(Sources(graph=write(f"graph [ {nodes} edge [ source 1 target 2 ] ]", "g.gml"), label_column="value"))
+    assert data.labels(needed=True).by_id(data.nodes).to_dict() == {"Iowa": "2"}
+    assert data.directory.knows(["2", "ohio", "3"]).tolist() == [True, True, False]
