@@ -9,6 +9,7 @@ from scipy import sparse
 import propagule as pg
 from benchmarks.speed import inputs
 from benchmarks.speed.harness import Entry, Trial
+from propagule.engine.threads import parallel_map
 
 NODES = 1_000_000
 
