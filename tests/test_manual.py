@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from propagule.cli import main
-from propagule.cli.options import make_parser
+from propagule.cli.parser import make_parser
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"

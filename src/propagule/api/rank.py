@@ -7,6 +7,7 @@ import numpy as np
 
 from propagule.api.explanation import Explainer
 from propagule.api.ranking import Ranking
+from propagule.api.seeds import named_seeds, negative_rows, seed_rows
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import parallel_map, spans
 from propagule.errors import InputError
@@ -20,7 +21,7 @@ from propagule.published.epidemic import epidemic
 from propagule.published.pagerank import pagerank
 from propagule.ranking.auto import AutoRanker, Verdict
 from propagule.ranking.coherence import LEVEL
-from propagule.ranking.seeds import Seeds, named_seeds, negative_rows, seed_rows
+from propagule.ranking.seeds import Seeds
 
 # The options that each method takes.
 METHODS = {"auto": ("negatives", "trust_all"), "diffusion": ("threshold",), "epidemic": (), "pagerank": ("damping",)}

@@ -1,9 +1,11 @@
 """The command line."""
 
 import gc
+import sys
 from collections.abc import Sequence
+from functools import partial
 
-from propagule.cli.options import make_parser
+from propagule.cli.parser import make_parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -13,12 +15,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if options.command is None:
         parser.print_help()
         return 0
-    from propagule.cli.run import run
+    from propagule.cli.run import perform, run
 
+    def demonstrate() -> None:
+        from propagule.cli.demo import demo
+
+        demo(options.folder, options.threads)
+
+    command = demonstrate if options.command == "demo" else partial(perform, options, on_screen=sys.stdout.isatty())
     if arguments is not None:
-        return run(options)
+        return run(command)
     # The process is ours. Searching the imported libraries for garbage would take a quarter of a small job's time.
     gc.set_threshold(500_000)
-    status = run(options)
+    status = run(command)
     gc.freeze()
     return status

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from propagule.cli.options import make_parser
+from propagule.cli.parser import make_parser
 from propagule.cli.run import perform
 from propagule.cli.terminal import printable, say
 from propagule.errors import InputError

@@ -1,65 +1,62 @@
-"""What a job found, in words."""
+"""Put results in the user's terms: with the nodes' names and own columns, and as a report."""
 
-from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from propagule.api.ranking import DOUBT
+from propagule.atomic import replacing
+from propagule.cli.outcome import Writer
 from propagule.graph.graph import Graph
-from propagule.ids import TEXT, locate
+from propagule.ids import locate
+from propagule.io.dataset import Dataset
 from propagule.io.names import Directory
-from propagule.progress import logger
-
-if TYPE_CHECKING:
-    from propagule import Labelling, Ranking
+from propagule.progress import stage
 
 NAMED = 5  # Doubtful seeds or labels that a notice names.
 
 
-def _titles(nodes: Any, directory: Directory) -> list[str]:
+def titles(nodes: Any, directory: Directory) -> list[str]:
     """What to call a few nodes in a sentence: their names where they have any."""
     ids = list(nodes)
     names = ids if directory.names is None else directory.names[locate(directory.nodes, ids)]
     return [str(node if name is pd.NA else name) for node, name in zip(ids, names, strict=True)]
 
 
-def reasons_in_words(reasons: pd.DataFrame, nodes: pd.Series, directory: Directory) -> Any:
-    """One text for each of `nodes`, such as "dnaK 61%, grpE 22%", or a gap."""
-    parts: dict[Hashable, list[str]] = {}
-    for node, seed, share in zip(reasons["node"], _titles(reasons["seed"], directory), reasons["share"], strict=True):
-        parts.setdefault(node, []).append(f"{seed} {share:.0%}")
-    texts = pd.array([", ".join(seeds[:3]) for seeds in parts.values()], dtype=TEXT)
-    return texts.take(pd.Index(list(parts), dtype=nodes.dtype, tupleize_cols=False).get_indexer(nodes), allow_fill=True)
+def with_names(table: pd.DataFrame, directory: Directory) -> pd.DataFrame:
+    """The table, with a column `name` after `node` if the nodes have names."""
+    if directory.names is not None:
+        table.insert(1, "name", directory.names[locate(directory.nodes, table["node"])].array)
+    return table
 
 
-def describe_ranking(ranking: "Ranking", graph: Graph, directory: Directory, negatives: bool) -> None:
-    """Say how many nodes were ranked, and which seeds are doubted."""
-    others = ~ranking.candidates
-    others[ranking.seeds] = False
-    reason = "no path to a seed" + " or on the other side" * (graph.sides is not None) + ", or negatives" * negatives
-    left = f" Without a rank, having {reason}: {others.sum():,}." * bool(others.any())
-    logger.info(f"Nodes ranked: {ranking.candidates.sum():,}.{left}")
-    doubted = sorted((seed for seed, trust in ranking.trust.items() if trust < DOUBT), key=ranking.trust.__getitem__)
-    if doubted:
-        titles = _titles(doubted[:NAMED], directory)
-        worst = ", ".join(f"{title} ({ranking.trust[seed]:.2f})" for title, seed in zip(titles, doubted, strict=False))
-        logger.info(f"Doubtful seeds: {len(doubted):,} of {len(ranking.seeds):,}. Least trusted: {worst}.")
+def own_columns(data: Dataset, rows: np.ndarray | None = None) -> pd.DataFrame:
+    """The nodes' own columns as the user wrote them, without the one that the labels came from."""
+    columns = {name: cells for name, cells in data.columns.items() if name != data.label_column}
+    columns = {name: cells for name, cells in columns.items() if not pa.types.is_nested(cells.type)}
+    taken = {name: cells if rows is None else cells.take(rows) for name, cells in columns.items()}
+    return pd.DataFrame({name: cells.to_pandas(types_mapper=pd.ArrowDtype) for name, cells in taken.items()})
 
 
-def describe_labelling(result: "Labelling", directory: Directory) -> None:
-    """Say how many nodes were labelled and how well, and which labels are doubted."""
-    blank = pd.isna(result.labels)
-    unreached = blank & ~result.probabilities.any(axis=1)
-    lines = [f"Nodes labelled: {(~blank & ~result.given).sum():,}, in {len(result.classes):,} classes."]
-    if unreached.any():
-        lines.append(f"Unanswered, having no path to a label: {unreached.sum():,}.")
-    if unsure := (blank & ~unreached).sum():
-        lines.append(f"Unanswered, being too uncertain: {unsure:,}.")
-    if result.accuracy is not None:
-        lines.append(f"Estimated accuracy: {result.accuracy}.")
-    logger.info(" ".join(lines))
-    if doubted := sorted(result.likelier, key=result.trust.__getitem__):
-        pairs = zip(_titles(doubted[:NAMED], directory), doubted, strict=False)
-        worst = ", ".join(f"{title} (likelier {result.likelier[node]})" for title, node in pairs)
-        logger.info(f"Doubtful labels: {len(doubted):,} of {result.given.sum():,}. Least trusted: {worst}.")
+def report_file(options: Namespace, graph: Graph, result: Any, data: Dataset) -> dict[str, Writer]:
+    """The writer of the report on the command's result, if one is asked for."""
+    if options.report is None:
+        return {}
+    with stage("Drawing the report"):
+        from propagule import report
+
+        if options.command == "evaluate":
+            page = report.write_evaluation(result, title=data.title)
+        else:
+            draw = report.write_ranking if options.command == "rank" else report.write_labelling
+            rows = own_columns(data) if data.columns else None
+            page = draw(graph, result, names=data.directory.names, rows=rows, title=data.title)
+
+    def write(path: Path) -> None:
+        with replacing(path) as draft:
+            draft.write_text(page, encoding="utf-8")
+
+    return {"report": write}

@@ -9,28 +9,19 @@ from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from contextvars import copy_context
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
+from propagule.cli.outcome import Outcome
 from propagule.cli.terminal import reporting, say, show
 from propagule.errors import InputError
 
-if TYPE_CHECKING:
-    from propagule.cli.jobs import Outcome
-
 Result = TypeVar("Result")
 
-INPUTS = ["graph", "features", "rows", "names", "seeds", "negatives"]
 
-
-def run(options: Namespace) -> int:
+def run(command: Callable[[], object]) -> int:
     """Run a command. The status is 0, or 2 for bad input, 1 for a failure of the machine and 130 after Ctrl-C."""
     try:
-        if options.command == "demo":
-            from propagule.cli.demo import demo
-
-            demo(options.folder, options.threads)
-        else:
-            perform(options, on_screen=sys.stdout.isatty())
+        command()
         sys.stdout.flush()
     except InputError as error:
         say(f"Error: {error}")
@@ -49,9 +40,8 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def perform(options: Namespace, *, on_screen: bool) -> "Outcome":
+def perform(options: Namespace, *, on_screen: bool) -> Outcome:
     """Do one job. Its table is shown in short if `on_screen`, or else piped in full unless a file takes it."""
-    from propagule.cli.jobs import JOBS
     from propagule.engine.threads import use_threads
     from propagule.io.output import write_text
 
@@ -64,7 +54,7 @@ def perform(options: Namespace, *, on_screen: bool) -> "Outcome":
             from propagule.io.cluster import connect
 
             stack.enter_context(connect(options.scheduler))
-        outcome = _abandonable(lambda: JOBS[options.command](options))
+        outcome = _abandonable(lambda: options.job(options))
         _write_files(outcome, options)
     if outcome.table is not None and outcome.glimpse is not None:
         if on_screen:
@@ -78,22 +68,21 @@ def perform(options: Namespace, *, on_screen: bool) -> "Outcome":
 def _check(options: Namespace) -> None:
     from propagule.io.output import check_destination, check_table_format
 
-    if options.graph is None and options.features is None:
-        raise InputError("Pass --graph with a file of edges, --features with a table, or both.")
-    given = vars(options)
-    inputs = [path for path in [*map(given.get, INPUTS), *given.get("labels", [])] if path is not None]
+    inputs, outputs = _paths(options, options.input_options), _paths(options, options.output_options)
     for path in inputs:
-        if str(path) != "-" and not path.exists() and not given.get("scheduler"):
+        if str(path) != "-" and not path.exists() and not getattr(options, "scheduler", None):
             raise InputError(f"{path}: There is no such file.")
-    if str(options.output) == "-" and options.command != "graph":
-        options.output = None
-    outputs = [path for path in (options.output, given.get("report")) if path is not None]
     for path in outputs:
         check_destination(path, inputs)
     if len({path.resolve() for path in outputs}) < len(outputs):
-        raise InputError("The output and the report need different names.")
-    if options.output is not None and options.command != "graph":
-        check_table_format(options.output)
+        raise InputError("The outputs need different names.")
+    for path in _paths(options, options.table_options):
+        check_table_format(path)
+
+
+def _paths(options: Namespace, names: list[str]) -> list[Path]:
+    values = [value for name in names if (value := getattr(options, name)) is not None]
+    return [path for value in values for path in (value if isinstance(value, list) else [value])]
 
 
 def _limit_libraries(count: int, stack: ExitStack) -> None:
@@ -121,18 +110,12 @@ def _abandonable(work: Callable[[], Result]) -> Result:
     return future.result()
 
 
-def _write_files(outcome: "Outcome", options: Namespace) -> None:
+def _write_files(outcome: Outcome, options: Namespace) -> None:
     """Written from the main thread, so that Ctrl-C removes the unfinished file."""
-    from propagule.atomic import replacing
     from propagule.io.output import write_table
 
-    def write_page(path: Path) -> None:
-        with replacing(path) as draft:
-            draft.write_text(outcome.page or "", encoding="utf-8")
-
-    save = outcome.graph.save if outcome.graph is not None else lambda path: write_table(outcome.table, path)
-    for path, write in (options.output, save), (getattr(options, "report", None), write_page):
-        if path is not None:
+    for option, write in {"output": lambda path: write_table(outcome.table, path), **outcome.files}.items():
+        if (path := getattr(options, option, None)) is not None:
             try:
                 write(path)
             except BrokenPipeError:

@@ -10,6 +10,7 @@ import pandas as pd
 from propagule.api.classify import METHODS as LABELLERS
 from propagule.api.given import given_labels
 from propagule.api.rank import METHODS as RANKERS
+from propagule.api.seeds import seed_rows
 from propagule.errors import InputError
 from propagule.evaluation.draws import Draw
 from propagule.evaluation.jobs import LabellingJob, RankingJob, labelling_job, ranking_job, recovery_job
@@ -18,7 +19,6 @@ from propagule.graph.graph import Graph, checked
 from propagule.ids import as_index, locate, unknown_message
 from propagule.options import chosen_options
 from propagule.progress import quietly, stage
-from propagule.ranking.seeds import seed_rows
 
 Job = LabellingJob | RankingJob
 Methods = dict[str, dict[str, Any]]

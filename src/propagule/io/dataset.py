@@ -30,6 +30,7 @@ class Dataset:
 
     def __init__(self, sources: Sources, network: Network | None = None) -> None:
         self._sources = sources
+        self.title = (sources.graph or sources.features or Path()).name
         if network is None and sources.graph is not None:
             network = read_network(sources.graph, **sources.edge_options)
         # Beside a file of labels, a column's position is its position in that file.

@@ -1,0 +1,91 @@
+"""`propagule classify`."""
+
+import argparse
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+import propagule
+from propagule.cli.options import SEVERAL, add_known, add_output, given, positive
+from propagule.cli.outcome import GLIMPSE, Outcome
+from propagule.options import chosen_options
+from propagule.progress import logger, stage
+
+if TYPE_CHECKING:
+    from propagule import Labelling
+    from propagule.io.names import Directory
+
+PURPOSE = "label every node from a few labels"
+USAGE = "(--graph FILE | --features FILE) --labels FILE"
+
+
+def add_options(command: ArgumentParser) -> None:
+    """The options of this command alone."""
+    add_known(command, seeds=False, labels=True)
+    add = command.add_argument_group("method").add_argument
+    add("--method", default="auto", metavar="NAME", help="auto (default), laplacian, sharpened, ensemble or poisson")
+    add("--min-confidence", type=float, metavar="X", help="leave less certain nodes unanswered")
+    add("--class-prior", type=share, metavar="CLASS=SHARE", **SEVERAL, help="auto: the classes' true shares")
+    add("--n-neighbors", type=positive, metavar="K", **SEVERAL, help="published methods: neighbours of a row")
+    add("--mu", type=float, metavar="X", **SEVERAL, help="published methods: the weight of smoothness")
+    add("--sharpen", action=argparse.BooleanOptionalAction, help="ensemble: whether its members are sharpened")
+    add = add_output(command, cluster=True)
+    add("--probabilities", action="store_true", help="add a column for each class")
+
+
+def run(options: Namespace) -> Outcome:
+    """Label every node."""
+    import numpy as np
+    import pandas as pd
+
+    from propagule.api.classify import METHODS
+    from propagule.cli.findings import report_file, with_names
+    from propagule.cli.inputs import load
+
+    settings = given(options, "class_prior", "n_neighbors", "mu", "sharpen")
+    chosen_options(options.method, METHODS, **settings)
+    if options.class_prior:
+        settings["class_prior"] = dict(options.class_prior)
+    settings |= {name: values[0] for name, values in given(options, "n_neighbors", "mu").items() if len(values) == 1}
+    data = load(options)
+    labels = data.labels(needed=True)
+    graph = data.graph(labels)
+    with stage("Labelling"):
+        known = labels.by_id(graph.nodes)
+        result = propagule.classify(graph, known, options.method, min_confidence=options.min_confidence, **settings)
+    describe_labelling(result, data.directory)
+    table = with_names(result.to_frame(), data.directory)
+    if options.probabilities:
+        table = table.join(pd.DataFrame(result.probabilities, columns=[f"p_{name}" for name in result.classes]))
+    shown = np.argsort(result.given, kind="stable")[:GLIMPSE]
+    columns = table.columns.intersection(["node", "name", "label", "confidence"], sort=False)
+    return Outcome(table, table.iloc[shown][columns], report_file(options, graph, result, data))
+
+
+def share(text: str) -> tuple[str, float]:
+    """A class and its share, from CLASS=SHARE."""
+    name, _, value = text.rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form CLASS=SHARE")
+    return name, float(value)
+
+
+def describe_labelling(result: "Labelling", directory: "Directory") -> None:
+    """Say how many nodes were labelled and how well, and which labels are doubted."""
+    import pandas as pd
+
+    from propagule.cli.findings import NAMED, titles
+
+    blank = pd.isna(result.labels)
+    unreached = blank & ~result.probabilities.any(axis=1)
+    lines = [f"Nodes labelled: {(~blank & ~result.given).sum():,}, in {len(result.classes):,} classes."]
+    if unreached.any():
+        lines.append(f"Unanswered, having no path to a label: {unreached.sum():,}.")
+    if unsure := (blank & ~unreached).sum():
+        lines.append(f"Unanswered, being too uncertain: {unsure:,}.")
+    if result.accuracy is not None:
+        lines.append(f"Estimated accuracy: {result.accuracy}.")
+    logger.info(" ".join(lines))
+    if doubted := sorted(result.likelier, key=result.trust.__getitem__):
+        pairs = zip(titles(doubted[:NAMED], directory), doubted, strict=False)
+        worst = ", ".join(f"{title} (likelier {result.likelier[node]})" for title, node in pairs)
+        logger.info(f"Doubtful labels: {len(doubted):,} of {result.given.sum():,}. Least trusted: {worst}.")

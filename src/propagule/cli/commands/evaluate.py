@@ -1,0 +1,48 @@
+"""`propagule evaluate`."""
+
+from argparse import ArgumentParser, Namespace
+
+import propagule
+from propagule.cli.options import SEVERAL, add_known, add_output, given, positive
+from propagule.cli.outcome import Outcome
+from propagule.errors import InputError
+from propagule.progress import logger
+
+PURPOSE = "compare the methods by hiding what is known"
+USAGE = "(--graph FILE | --features FILE) (--labels FILE | --seeds FILE)"
+
+
+def add_options(command: ArgumentParser) -> None:
+    """The options of this command alone."""
+    add_known(command, seeds=True, labels=True)
+    add = command.add_argument_group("experiment").add_argument
+    add("--method", metavar="NAME", **SEVERAL, help="the methods to compare (default: all)")
+    add("--positive", metavar="CLASS", help="compare the rankers at finding this class")
+    add("--known", type=float, metavar="N", **SEVERAL, help="labels shown for each class, or their share if under 1")
+    add("--wrong", type=float, metavar="X", **SEVERAL, help="the share of shown labels to make wrong")
+    add("--draws", type=positive, metavar="N", help="repeats of each setting (default: 10)")
+    add("--random-state", type=int, metavar="N", help="seed of the draws (default: 0)")
+    add_output(command)
+
+
+def run(options: Namespace) -> Outcome:
+    """Compare methods on hidden labels or seeds."""
+    from propagule.cli.findings import report_file
+    from propagule.cli.inputs import ids_in, load
+
+    if options.seeds and options.labels:
+        raise InputError("Pass --labels or --seeds, not both.")
+    data = load(options)
+    labels = None if options.seeds else data.labels(needed=True)
+    settings = given(options, "positive", "known", "wrong", "draws", "random_state")
+    if labels is None:
+        settings["seeds"] = ids_in(options.seeds, data, node_column=options.node_column)
+    else:
+        settings["labels"] = labels.by_id(data.nodes)
+    graph = data.graph(labels)
+    evaluation = propagule.evaluate(graph, methods=options.method, **settings)
+    logger.info(evaluation.summary)
+    table = evaluation.to_frame()
+    swept = [name for name in ("known", "wrong") if table[name].nunique() > 1]
+    glimpse = table[["method", *swept, *evaluation.measures[:3], "p_value"]]
+    return Outcome(table, glimpse, report_file(options, graph, evaluation, data))

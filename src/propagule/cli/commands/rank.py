@@ -1,0 +1,111 @@
+"""`propagule rank`."""
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+import propagule
+from propagule.cli.options import COLUMN, INPUT, add_known, add_output, given, positive
+from propagule.cli.outcome import GLIMPSE, Outcome
+from propagule.errors import InputError
+from propagule.options import chosen_options
+from propagule.progress import logger, stage
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from propagule import Graph, Ranking
+    from propagule.io.names import Directory
+
+PURPOSE = "find more nodes like a few seeds"
+USAGE = "(--graph FILE | --features FILE) --seeds FILE"
+
+
+def add_options(command: ArgumentParser) -> None:
+    """The options of this command alone."""
+    add = add_known(command, seeds=True, labels=False)
+    add("--set-column", **COLUMN, help="rank once for each set named in this column of the seeds")
+    add("--negatives", **INPUT, help="ids known not to belong")
+    add = command.add_argument_group("method").add_argument
+    add("--method", default="auto", metavar="NAME", help="auto (default), diffusion, epidemic or pagerank")
+    add("--trust-all", action="store_true", default=None, help="auto: doubt no seed")
+    add("--damping", type=float, metavar="X", help="pagerank: the chance that a walk goes on")
+    add("--threshold", type=float, metavar="X", help="diffusion: the mean score at which to stop")
+    add = add_output(command, cluster=True)
+    add("--top", type=positive, metavar="N", help="write only the N best candidates of each set")
+    add("--why", nargs="*", action="extend", metavar="ID", help="add the seeds behind the best nodes, or behind these")
+
+
+def run(options: Namespace) -> Outcome:
+    """Rank from one set of seeds, or from each of many."""
+    import numpy as np
+    import pandas as pd
+    import pyarrow as pa
+
+    from propagule.api.rank import METHODS
+    from propagule.cli.findings import report_file, with_names
+    from propagule.cli.inputs import load, load_seeds
+
+    settings = given(options, "trust_all", "damping", "threshold", "negatives")
+    chosen_options(options.method, METHODS, **settings)
+    data = load(options)
+    sets, negatives = load_seeds(options, data)
+    if negatives:
+        settings["negatives"] = negatives
+        chosen_options(options.method, METHODS, **settings)
+    if options.report and None not in sets:
+        raise InputError("A report shows one ranking, and these seeds form many sets. Leave out --report.")
+    asked = data.directory.rows(pa.array(options.why), "nodes to explain") if options.why else None
+    graph = data.graph()
+
+    def tabulate(ranking: "Ranking") -> pd.DataFrame:
+        table = ranking.to_frame()
+        table = table[table["rank"].notna()].head(options.top) if options.top else table
+        if options.why is not None:
+            reasons = ranking.explain(None if asked is None else graph.nodes[asked[asked >= 0]])
+            table = table.assign(why=reasons_in_words(reasons, table["node"], data.directory))
+        return with_names(table, data.directory)
+
+    with stage("Ranking"):
+        if None not in sets:
+            rankings = propagule.rank_many(graph, sets, options.method, **settings)
+            tables = {name: tabulate(ranking) for name, ranking in rankings.items()}
+            table = pd.concat(tables, names=["set", None]).reset_index("set").reset_index(drop=True)
+            logger.info(f"Sets ranked: {len(rankings):,}.")
+            return Outcome(table, table[table["rank"].le(3).fillna(False)].drop(columns="trust").head(2 * GLIMPSE))
+        ranking = propagule.rank(graph, sets[None], options.method, **settings)
+        table = tabulate(ranking)
+    describe_ranking(ranking, graph, data.directory, "negatives" in settings)
+    shown = table["why"].notna() if options.why else table["rank"].notna()
+    glimpse = table.iloc[np.flatnonzero(shown)[: options.top or GLIMPSE]].drop(columns="trust")
+    return Outcome(table, glimpse, report_file(options, graph, ranking, data))
+
+
+def reasons_in_words(reasons: "pd.DataFrame", nodes: "pd.Series", directory: "Directory") -> Any:
+    """One text for each of `nodes`, such as "dnaK 61%, grpE 22%", or a gap."""
+    import pandas as pd
+
+    from propagule.cli.findings import titles
+    from propagule.ids import TEXT
+
+    parts: dict[Any, list[str]] = {}
+    for node, seed, share in zip(reasons["node"], titles(reasons["seed"], directory), reasons["share"], strict=True):
+        parts.setdefault(node, []).append(f"{seed} {share:.0%}")
+    texts = pd.array([", ".join(seeds[:3]) for seeds in parts.values()], dtype=TEXT)
+    return texts.take(pd.Index(list(parts), dtype=nodes.dtype, tupleize_cols=False).get_indexer(nodes), allow_fill=True)
+
+
+def describe_ranking(ranking: "Ranking", graph: "Graph", directory: "Directory", negatives: bool) -> None:
+    """Say how many nodes were ranked, and which seeds are doubted."""
+    from propagule.api.ranking import DOUBT
+    from propagule.cli.findings import NAMED, titles
+
+    others = ~ranking.candidates
+    others[ranking.seeds] = False
+    reason = "no path to a seed" + " or on the other side" * (graph.sides is not None) + ", or negatives" * negatives
+    left = f" Without a rank, having {reason}: {others.sum():,}." * bool(others.any())
+    logger.info(f"Nodes ranked: {ranking.candidates.sum():,}.{left}")
+    doubted = sorted((seed for seed, trust in ranking.trust.items() if trust < DOUBT), key=ranking.trust.__getitem__)
+    if doubted:
+        names = titles(doubted[:NAMED], directory)
+        worst = ", ".join(f"{title} ({ranking.trust[seed]:.2f})" for title, seed in zip(names, doubted, strict=False))
+        logger.info(f"Doubtful seeds: {len(doubted):,} of {len(ranking.seeds):,}. Least trusted: {worst}.")
