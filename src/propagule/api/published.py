@@ -30,7 +30,7 @@ def published(
     sharpen: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scores and the probabilities. A node that no label reaches has only zeros in both."""
-    if graph.edges is not None and n_neighbors is not None:
+    if (graph.given_layers or graph.features is None) and n_neighbors is not None:
         raise InputError("This graph has edges of its own, so n_neighbors would be ignored. Leave it out.")
     grid = method == "ensemble"
     ks = _settings("n_neighbors", n_neighbors, GRID_K if grid else (10,), grid, "iu")

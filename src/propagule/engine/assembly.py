@@ -10,10 +10,9 @@ from propagule.engine.threads import parallel_map
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # Rows, columns and weights.
 
 
-def undirected(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, size: int) -> sparse.csr_array:
-    """The symmetric matrix of these edges."""
-    entries = directed_entries(sources, targets, weights)
-    return merged(entries, (entries[1], entries[0], entries[2]), (size, size))
+def both_ways(entries: Entries, size: int) -> list[sparse.csr_array]:
+    """The matrix of these entries, and its transpose."""
+    return summed([entries, (entries[1], entries[0], entries[2])], (size, size))
 
 
 def directed_entries(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> Entries:
@@ -25,10 +24,15 @@ def directed_entries(sources: np.ndarray, targets: np.ndarray, weights: np.ndarr
     return sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False), weights
 
 
-def merged(forward: Entries, backward: Entries, shape: tuple[int, int]) -> sparse.csr_array:
-    """Entries repeated in one direction add up, the two directions merge to the larger, and zeros are dropped."""
-    one, other = parallel_map(lambda part: sparse.csr_array((part[2], part[:2]), shape=shape), [forward, backward])
-    return one.maximum(other)
+def summed(parts: list[Entries], shape: tuple[int, int]) -> list[sparse.csr_array]:
+    """A matrix for each list of entries. Repeats add up, and zeros are dropped."""
+
+    def build(part: Entries) -> sparse.csr_array:
+        matrix = sparse.csr_array((part[2], part[:2]), shape=shape)
+        matrix.eliminate_zeros()
+        return matrix
+
+    return parallel_map(build, parts)
 
 
 def is_undirected(rows: SparseRows) -> bool:

@@ -6,83 +6,55 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow
 from distributed import Client, Future, wait
 from scipy import sparse
 
-from propagule.engine import traversal
-from propagule.engine.infection import TIE
+from propagule.engine import stepwise, traversal
+from propagule.engine.local import LocalEngine
 from propagule.engine.rows import SparseRows
 from propagule.engine.threads import use_threads
-from propagule.progress import stage
 
 # A value that is sent to the workers has no recipe, so it is sent again if the workers that held it have died.
 RETRIES = 3
-# A round of the epidemic adds up to this share to the nodes infected so far, so the rounds grow as log n.
-GROWTH = 0.05
 
 
-class ClusterEngine:
-    """An `Engine` over B blocks of rows. Block b holds the nodes b, b + B, b + 2B…, which spreads the hubs evenly.
+class ClusterOperator:
+    """An `Operator` over B blocks of rows. Block b holds the nodes b, b + B, b + 2B…, which spreads the hubs evenly.
 
     Dask knows how each block was made, and makes it again if its worker is lost.
     """
 
-    patches = None
-
     def __init__(self, client: Client, blocks: list[Future], size: int) -> None:
         self.client, self.blocks, self.size = client, blocks, size
         wait(blocks)
-        summaries = self._on_blocks(_summary, None)
-        self.degrees = self._interleaved([sums for sums, _ in summaries], np.empty(size))
-        self.entries = sum(entries for _, entries in summaries)
+        sums, entries, ranges = zip(*self._on_blocks(_summary, None), strict=True)
+        self.degrees = self._interleaved(list(sums), np.empty(size))
+        self.entries = sum(entries)
+        extremes = {weight for own, count in zip(ranges, entries, strict=True) if count for weight in own}
+        self.weighted, self.heaviest = len(extremes) > 1, max(extremes, default=1.0)
 
-    @cached_property
-    def components(self) -> np.ndarray:
-        forest = self.client.submit(np.arange, self.size, dtype=np.int32)
-        for number, block in enumerate(self.blocks):
-            forest = self.client.submit(_joined, block, forest, number, len(self.blocks))
-        return traversal.number_trees(forest.result())
+    def reweighted(self, power: float) -> Self:
+        if power == 1 or (not self.weighted and self.heaviest == 1):
+            return self
+        return type(self)(self.client, self.client.map(SparseRows.raised, self.blocks, power=power), self.size)
 
     def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         parts = self._on_blocks(_product, np.ascontiguousarray(block))
         return self._interleaved(parts, np.empty(block.shape, parts[0].dtype) if out is None else out)
 
     def extend(self, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """One product for each hop."""
-        filled = np.where(known[:, None], values.reshape(self.size, -1), 0)
-        hops, layer = np.where(known, 0, -1), known
-        waiting = np.isin(self.components, self.components[known]) & ~known
-        while waiting.any():
-            sums = self.product(np.column_stack([np.ones(self.size), filled]) * layer[:, None])
-            layer = waiting & (sums[:, 0] > 0)
-            filled[layer], hops[layer] = sums[layer, 1:] / sums[layer, :1], hops.max() + 1
-            waiting &= ~layer
-        return filled.reshape(values.shape), hops
+        return stepwise.extend(self, values, known)
 
-    def epidemic(self, seeds: np.ndarray) -> np.ndarray:
-        """A batched form: each product infects several steps' worth of nodes, in the order of their shares."""
-        steps = np.full(self.size, -1)
-        steps[seeds] = 0
-        with stage("Spreading the epidemic", self.size) as advance:
-            while True:
-                pressure = self.product((steps >= 0).astype(np.float64))
-                if not len(exposed := np.flatnonzero((steps < 0) & (pressure > 0))):
-                    return steps
-                shares = pressure[exposed] / self.degrees[exposed]
-                count = min(1 + int(GROWTH * np.count_nonzero(steps > 0)), len(exposed))
-                taken = np.flatnonzero(shares >= np.partition(shares, -count)[-count] * (1 - TIE))
-                taken = taken[np.argsort(-shares[taken])]
-                drops = shares[taken[1:]] < shares[taken[:-1]] * (1 - TIE)
-                steps[exposed[taken]] = steps.max() + np.cumsum(np.r_[1, drops])
-                advance(len(taken))
+    def adjacent(self, rows: np.ndarray) -> sparse.csr_array:
+        return self._select(rows, square=False)
 
-    def subgraph(self, rows: np.ndarray) -> sparse.csr_array:
+    def _select(self, rows: np.ndarray, square: bool) -> sparse.csr_array:
         count = len(self.blocks)
-        stacked = sparse.vstack(self._on_blocks(_selected, rows, count, self.size), format="csr")
+        stacked = sparse.vstack(self._on_blocks(_selected, rows, count, self.size, square), format="csr")
         return stacked[np.argsort(np.argsort(rows % count, kind="stable"))]
 
     def _on_blocks(self, function: Callable[..., Any], value: np.ndarray | None, *rest: Any) -> list[Any]:
@@ -122,6 +94,28 @@ class ClusterEngine:
         return out
 
 
+class ClusterEngine(ClusterOperator):
+    """An `Engine` over blocks of the rows of a symmetric matrix."""
+
+    patches = None
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        forest = self.client.submit(np.arange, self.size, dtype=np.int32)
+        for number, block in enumerate(self.blocks):
+            forest = self.client.submit(_joined, block, forest, number, len(self.blocks))
+        return traversal.number_trees(forest.result())
+
+    def epidemic(self, seeds: np.ndarray) -> np.ndarray:
+        return stepwise.epidemic(self, seeds)
+
+    def subgraph(self, rows: np.ndarray) -> sparse.csr_array:
+        return self._select(rows, square=True)
+
+    def among(self, rows: np.ndarray) -> LocalEngine:
+        return LocalEngine(self.subgraph(rows))
+
+
 def _call(
     blocks: list[SparseRows], numbers: list[int], function: Callable[..., Any], value: Any, rest: Any
 ) -> list[Any]:
@@ -130,18 +124,18 @@ def _call(
         return [function(block, number, value, *rest) for block, number in zip(blocks, numbers, strict=True)]
 
 
-def _summary(block: SparseRows, number: int, value: None) -> tuple[np.ndarray, int]:
+def _summary(block: SparseRows, number: int, value: None) -> tuple[np.ndarray, int, tuple[float, float]]:
     # Arrow would keep the shuffle's buffers, and Dask would count them and spill the blocks to disk.
     pyarrow.default_memory_pool().release_unused()
-    return block.sums(), len(block.indices)
+    return block.sums(), len(block.indices), block.weight_range
 
 
 def _product(block: SparseRows, number: int, columns: np.ndarray) -> np.ndarray:
     return block.product(columns)
 
 
-def _selected(block: SparseRows, number: int, rows: np.ndarray, count: int, size: int) -> sparse.csr_array:
-    return block.select(rows[rows % count == number] // count, rows, size)
+def _selected(block: SparseRows, number: int, rows: np.ndarray, count: int, size: int, square: bool) -> Any:
+    return block.select(rows[rows % count == number] // count, rows if square else None, size)
 
 
 def _joined(block: SparseRows, forest: np.ndarray, number: int, count: int) -> np.ndarray:

@@ -1,20 +1,22 @@
 """The engine for a graph that fits in this process."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from propagule.engine import infection, traversal
-from propagule.engine.patches import Patches, grow
+from propagule.engine import infection, stepwise, traversal
+from propagule.engine.patches import grow
+from propagule.engine.protocol import Patches
 from propagule.engine.rows import SparseRows
 
 # Under this modularity of its patches, a graph is much like a random one, and solvers converge quickly without them.
 LOCAL = 0.25
 
 
-class LocalEngine:
-    """An `Engine` over a symmetric matrix in memory. It shares the matrix's arrays, which must not change."""
+class LocalOperator:
+    """An `Operator` over a matrix in memory. It shares the matrix's arrays, which must not change."""
 
     def __init__(self, matrix: sparse.csr_array | SparseRows) -> None:
         self.rows = matrix if isinstance(matrix, SparseRows) else SparseRows.of(matrix)
@@ -22,17 +24,36 @@ class LocalEngine:
         self.entries = len(self.rows.indices)
 
     def __reduce__(self) -> tuple[type, tuple[SparseRows]]:
-        return LocalEngine, (self.rows,)
+        return type(self), (self.rows,)
 
     @cached_property
     def degrees(self) -> np.ndarray:
         return self.rows.sums()
 
+    @property
+    def weighted(self) -> bool:
+        lowest, highest = self.rows.weight_range
+        return lowest < highest
+
+    def reweighted(self, power: float) -> Self:
+        return type(self)(self.rows.raised(power)) if power != 1 and len(self.rows.weights) else self
+
+    def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return self.rows.product(block, out)
+
+    def extend(self, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return stepwise.extend(self, values, known)
+
+    def adjacent(self, rows: np.ndarray) -> sparse.csr_array:
+        return self.rows.select(rows, None, self.size)
+
+
+class LocalEngine(LocalOperator):
+    """An `Engine` over a symmetric matrix in memory."""
+
     @cached_property
     def components(self) -> np.ndarray:
-        parents = np.arange(self.size, dtype=np.int32)
-        traversal.join(self.rows, parents)
-        return traversal.number_trees(parents)
+        return traversal.components([self.rows])
 
     @cached_property
     def patches(self) -> Patches | None:
@@ -45,9 +66,6 @@ class LocalEngine:
         starts = np.searchsorted(patch[order], np.arange(len(links) + 1))
         return Patches(order, LocalEngine(self.rows.permuted(order)), starts, links)
 
-    def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        return self.rows.product(block, out)
-
     def extend(self, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return traversal.extend(self.rows, values, known)
 
@@ -56,3 +74,6 @@ class LocalEngine:
 
     def subgraph(self, rows: np.ndarray) -> sparse.csr_array:
         return self.rows.select(rows, rows, self.size)
+
+    def among(self, rows: np.ndarray) -> "LocalEngine":
+        return LocalEngine(self.subgraph(rows))

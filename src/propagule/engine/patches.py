@@ -1,45 +1,15 @@
 """Cut a graph into patches of nearby nodes. They put neighbours together in memory and give solvers a coarse view."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from propagule.engine.jit import kernel, prefetch
 from propagule.engine.rows import SparseRows, places_in
 from propagule.engine.traversal import STRIDE
 
-if TYPE_CHECKING:
-    from propagule.engine.protocol import Engine
-
 # The coarse system is dense and is inverted for each solve.
 MOST_PATCHES = 1500
 # The edges of a node are fetched while it is this far down the queue.
 AHEAD = 8
-
-
-@dataclass(frozen=True, eq=False)
-class Patches:
-    """`engine` is W[order][:, order], in which patch p is the nodes starts[p]:starts[p + 1].
-
-    `links[p, q]` is the weight between two patches. Nodes after the last patch, in small components, belong to none.
-    """
-
-    order: np.ndarray
-    engine: "Engine"
-    starts: np.ndarray
-    links: np.ndarray
-
-    @cached_property
-    def inward(self) -> SparseRows:
-        """The permutation that takes a block to this order. As a product it is several times faster than indexing."""
-        return SparseRows(np.arange(len(self.order) + 1), self.order.astype(np.int32), np.empty(0))
-
-    @cached_property
-    def outward(self) -> SparseRows:
-        """The permutation that takes a block back."""
-        return SparseRows(self.inward.indptr, places_in(self.order), np.empty(0))
 
 
 def grow(rows: SparseRows) -> tuple[np.ndarray, np.ndarray]:

@@ -54,6 +54,15 @@ class SparseRows:
     def _double_weights(self) -> np.ndarray:
         return self.weights.astype(np.float64, copy=False)
 
+    @cached_property
+    def weight_range(self) -> tuple[float, float]:
+        """The lowest and the highest weight."""
+        return (float(self.weights.min()), float(self.weights.max())) if len(self.weights) else (1.0, 1.0)
+
+    def raised(self, power: float) -> "SparseRows":
+        """The same entries with each weight to this power."""
+        return SparseRows(self.indptr, self.indices, self.weights**power if power else np.empty(0))
+
     def sums(self) -> np.ndarray:
         """The sum of each row."""
         sums = np.diff(self.indptr).astype(np.float64)
@@ -78,7 +87,8 @@ class SparseRows:
         """The rows for SciPy, square by default. Missing weights become booleans, at one byte each."""
         weights = self.weights if len(self.weights) else np.ones(len(self.indices), bool)
         indptr = self.indptr.astype(np.int32 if len(self.indices) < 2**31 else np.int64)
-        return sparse.csr_array((weights, self.indices, indptr), shape=(self.count, width or self.count))
+        shape = self.count, self.count if width is None else width
+        return sparse.csr_array((weights, self.indices, indptr), shape=shape)
 
     def permuted(self, order: np.ndarray) -> "SparseRows":
         """W[order][:, order] of a square W."""
@@ -86,9 +96,16 @@ class SparseRows:
         weights = moved.data if len(self.weights) else self.weights
         return SparseRows(moved.indptr.astype(np.int64), places_in(order)[moved.indices], weights)
 
-    def select(self, rows: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
-        """W[rows][:, columns] of a W that is `width` wide."""
-        return self.matrix(width)[rows][:, columns].astype(np.float64, copy=False)
+    def select(self, rows: np.ndarray, columns: np.ndarray | None, width: int) -> sparse.csr_array:
+        """W[rows][:, columns] of a W that is `width` wide. None keeps every column."""
+        if columns is not None:
+            return self.matrix(width)[rows][:, columns].astype(np.float64, copy=False)
+        # For a few rows, SciPy's matrix of them all would be the main cost.
+        lengths = self.indptr[rows + 1] - self.indptr[rows]
+        indptr = np.r_[0, np.cumsum(lengths)]
+        entries = np.repeat(self.indptr[rows] - indptr[:-1], lengths) + np.arange(indptr[-1])
+        weights = self.weights[entries].astype(np.float64) if len(self.weights) else np.ones(len(entries))
+        return sparse.csr_array((weights, self.indices[entries], indptr), shape=(len(rows), width))
 
 
 def places_in(order: np.ndarray) -> np.ndarray:

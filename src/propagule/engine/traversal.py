@@ -9,6 +9,14 @@ from propagule.engine.rows import SparseRows
 STRIDE = 200_000
 
 
+def components(parts: list[SparseRows]) -> np.ndarray:
+    """See `Engine.components`. Each edge must be in the row of its higher end, in one of the `parts`."""
+    parents = np.arange(parts[0].count, dtype=np.int32)
+    for rows in parts:
+        join(rows, parents)
+    return number_trees(parents)
+
+
 def join(rows: SparseRows, parents: np.ndarray, offset: int = 0, step: int = 1) -> None:
     """Merge into the forest `parents` the two ends of each edge. Row r is the node offset + r · step."""
     for first, last in rows.pieces:

@@ -13,7 +13,7 @@ import pandas as pd
 from dask import delayed
 from distributed import Client, get_client
 
-from propagule.engine.assembly import directed_entries, merged
+from propagule.engine.assembly import directed_entries, summed
 from propagule.engine.cluster import ClusterEngine
 from propagule.engine.rows import SparseRows
 from propagule.engine.threads import use_threads
@@ -21,6 +21,7 @@ from propagule.errors import InputError
 from propagule.graph.adjacency import MOST_NODES
 from propagule.graph.edge_columns import SAMPLE_ROWS, choose_columns
 from propagule.graph.edge_table import NEEDS_WEIGHTS, EdgeList, all_too_light, parse_edges, warn_of_missing_ends
+from propagule.graph.layers import SOLE_NAME, Layer
 from propagule.ids import as_index, as_text, sole_match
 from propagule.progress import logger, stage
 
@@ -49,7 +50,7 @@ def load_edges(
     weight: Hashable = None,
     bipartite: bool | None = None,
     min_weight: float | None = None,
-) -> tuple[pd.Index, ClusterEngine, float]:
+) -> tuple[pd.Index, list[Layer]]:
     """The ids, the engine and the unit of the weights. The options and the order of the ids are `parse_edges`'s."""
     if bipartite:
         raise InputError("bipartite is not available on a cluster. Put a prefix on one column's ids instead.")
@@ -82,7 +83,7 @@ def load_edges(
         blocks = [delayed(_block)(part, number, count, len(nodes)) for number, part in enumerate(shuffled)]
         engine = ClusterEngine(client, client.compute(blocks), len(nodes))
     logger.info(f"The cluster holds {len(nodes):,} nodes and {engine.entries // 2:,} edges: {columns}.")
-    return nodes, engine, heaviest or 1.0
+    return nodes, [Layer(SOLE_NAME, engine, heaviest or 1.0)]
 
 
 def _client() -> Client:
@@ -157,4 +158,5 @@ def _block(part: pd.DataFrame, number: int, count: int, size: int) -> SparseRows
     rows, columns, weights = (part[name].to_numpy() for name in ("row", "column", "weight"))
     forward, backward = ((rows[kept], columns[kept], np.abs(weights[kept])) for kept in (weights > 0, weights < 0))
     with use_threads(1):
-        return SparseRows.of(merged(forward, backward, (len(range(number, size, count)), size)))
+        one, other = summed([forward, backward], (len(range(number, size, count)), size))
+        return SparseRows.of(one.maximum(other))

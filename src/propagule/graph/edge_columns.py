@@ -40,10 +40,12 @@ class EdgeColumns:
     source: Hashable
     target: Hashable
     weight: Hashable | None
+    layer: Hashable | None = None
 
     def __str__(self) -> str:
         weights = "no weights" if self.weight is None else f"weights from column {self.weight!r}"
-        return f"ends from columns {self.source!r} and {self.target!r}, {weights}"
+        layers = "" if self.layer is None else f", layers from column {self.layer!r}"
+        return f"ends from columns {self.source!r} and {self.target!r}, {weights}{layers}"
 
 
 def words(name: Hashable) -> list[str]:
@@ -66,7 +68,12 @@ def find_column(columns: Sequence[Hashable], wanted: Hashable) -> Hashable:
 
 
 def choose_columns(
-    sample: pd.DataFrame, *, source: Hashable = None, target: Hashable = None, weight: Hashable = None
+    sample: pd.DataFrame,
+    *,
+    source: Hashable = None,
+    target: Hashable = None,
+    weight: Hashable = None,
+    layer: Hashable = None,
 ) -> EdgeColumns:
     """Complete the user's choice of columns. `weight=False` ignores weights; None looks for them.
 
@@ -80,15 +87,17 @@ def choose_columns(
     if (source is None) != (target is None):
         raise InputError("Name both the source and the target column, or neither.")
     named_weight = None if weight is None or weight is False else find_column(names, weight)
+    layer = None if layer is None else find_column(names, layer)
     if source is None:
-        source, target = _choose_ends(sample[[name for name in names if name != named_weight]])
+        source, target = _choose_ends(sample[[name for name in names if name not in (named_weight, layer)]])
     else:
         source, target = find_column(names, source), find_column(names, target)
-    if len({source, target, named_weight}) < 3:
-        raise InputError("The source, the target and the weight must be different columns.")
+    used = [name for name in (source, target, named_weight, layer) if name is not None]
+    if len(set(used)) < len(used):
+        raise InputError("The source, the target, the weight and the layer must be different columns.")
     if weight is None:
-        named_weight = _choose_weight(sample.drop(columns=[source, target]))
-    return EdgeColumns(source, target, named_weight)
+        named_weight = _choose_weight(sample.drop(columns=used))
+    return EdgeColumns(source, target, named_weight, layer)
 
 
 def names_one_kind(columns: EdgeColumns) -> bool:

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,11 +13,16 @@ import pyarrow.compute as pc
 
 from propagule.errors import InputError, PropaguleWarning
 from propagule.graph.edge_columns import SAMPLE_ROWS, EdgeColumns, check_one_kind, choose_columns, names_one_kind
+from propagule.graph.layers import SOLE_NAME, check_layer_count
 from propagule.graph.numbering import number_ids
 from propagule.ids import TEXT, as_index, as_text, few
 
 NEEDS_WEIGHTS = "A minimum weight needs weights. Name their column with weight= (--weight)."
 IGNORE_WEIGHTS = "To ignore the weights, pass weight=False (--weight none)."
+SIGNED_WEIGHTS = (
+    " If the sign means something, as with trust and distrust, make each sign a layer with positive weights "
+    "(layer=, --layer, or a mapping of matrices)."
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,9 @@ class EdgeList:
     targets: np.ndarray
     weights: np.ndarray | None = None
     sides: np.ndarray | None = None  # For two kinds of node: 0 for the source column's, 1 for the target's.
+    layers: np.ndarray | None = None  # Each edge's position in `layer_names`. None where there is one layer.
+    layer_names: tuple[str, ...] = (SOLE_NAME,)
+    directed: bool = False
 
 
 def parse_edges(
@@ -39,23 +47,72 @@ def parse_edges(
     weight: Hashable = None,
     bipartite: bool | None = None,
     min_weight: float | None = None,
+    layer: Hashable = None,
+    directed: bool = False,
 ) -> EdgeList:
     """Read a pandas, Polars or Arrow table, an array, tuples or a NetworkX graph.
 
     Columns that are not named are chosen by `choose_columns`; `weight=False` ignores weights. Edges lighter than
     `min_weight` are dropped and their nodes kept. With `bipartite`, each column has its own ids; if the two clash,
     the target's become "column:id". Integer ids come out sorted, and others in order of first appearance.
+    `layer` names the column, or NetworkX's edge attribute, that says which layer each edge is in.
     """
     networkx = sys.modules.get("networkx")
     if networkx and isinstance(edges, networkx.Graph):
         if source is not None or target is not None:
             raise InputError("The source and target options name columns, and this graph is not a table.")
         listed = _from_networkx(edges, weight, bool(bipartite))
+        kinds = None if layer is None else pd.Series([kind for *_, kind in edges.edges(data=layer)], dtype=object)
+        if directed and not edges.is_directed():
+            raise InputError("This graph's edges have no direction. Leave out directed (--directed).")
     else:
         frame = _as_frame(edges)
-        columns = choose_columns(frame.head(SAMPLE_ROWS), source=source, target=target, weight=weight)
+        columns = choose_columns(frame.head(SAMPLE_ROWS), source=source, target=target, weight=weight, layer=layer)
         listed = _from_frame(frame, columns, bipartite)
-    return keep_sound_edges(listed, min_weight)
+        kinds = None if columns.layer is None else frame[columns.layer]
+    if kinds is not None:
+        listed = _in_layers(listed, kinds, layer)
+    return keep_sound_edges(replace(listed, directed=bool(directed)), min_weight)
+
+
+def stack_layers(lists: Mapping[str, EdgeList]) -> EdgeList:
+    """One list in which each of these is a layer, with nodes matched by id. A list's own layers become "name: own"."""
+    parts = list(lists.values())
+    names = [
+        name if part.layers is None else f"{name}: {own}" for name, part in lists.items() for own in part.layer_names
+    ]
+    check_layer_count(len(names))
+    indexes = [part.nodes for part in parts]
+    if len({index.dtype for index in indexes}) > 1:  # One file's ids may have been read as numbers.
+        indexes = [as_index(as_text(index)) for index in indexes]
+    codes, nodes = pd.factorize(indexes[0].append(indexes[1:]), sort=indexes[0].dtype.kind in "iu")
+    places = np.split(codes.astype(np.int32), np.cumsum([len(index) for index in indexes[:-1]]))
+    sources, targets, weights, layers, first = [], [], [], [], 0
+    for part, rows in zip(parts, places, strict=True):
+        sources.append(rows[part.sources])
+        targets.append(rows[part.targets])
+        weights.append(np.broadcast_to(1.0, len(part.sources)) if part.weights is None else part.weights)
+        layers.append(first + (np.zeros(len(part.sources), np.uint8) if part.layers is None else part.layers))
+        first += len(part.layer_names)
+    sides = None
+    if all(part.sides is not None for part in parts):
+        sides, listed = np.empty(len(nodes), np.int8), np.concatenate([np.asarray(part.sides) for part in parts])
+        sides[codes] = listed
+        if len(torn := codes[sides[codes] != listed]):
+            raise InputError(
+                f"The id {few(nodes[torn[:1]])} is a source in one layer and a target in another. With two kinds of "
+                "node, put the same kind in the first column of every layer."
+            )
+    return EdgeList(
+        as_index(nodes),
+        np.concatenate(sources),
+        np.concatenate(targets),
+        None if all(part.weights is None for part in parts) else np.concatenate(weights),
+        sides,
+        np.concatenate(layers),
+        tuple(names),
+        any(part.directed for part in parts),
+    )
 
 
 def warn_of_missing_ends(dropped: int, rows: int) -> None:
@@ -91,11 +148,22 @@ def keep_sound_edges(edges: EdgeList, min_weight: float | None) -> EdgeList:
             ends = few(edges.nodes[[edges.sources[row], edges.targets[row]]])
             raise InputError(
                 f"Edge row {row + 1} ({ends}) has {fault}. Weights must be finite and not negative. {IGNORE_WEIGHTS}"
+                + SIGNED_WEIGHTS * bool(weights[row] < 0)
             )
     if keep.all():
         return edges
-    kept_weights = None if weights is None else weights[keep]
-    return replace(edges, sources=edges.sources[keep], targets=edges.targets[keep], weights=kept_weights)
+    weights, layers = (None if values is None else values[keep] for values in (weights, edges.layers))
+    return replace(edges, sources=edges.sources[keep], targets=edges.targets[keep], weights=weights, layers=layers)
+
+
+def _in_layers(edges: EdgeList, kinds: pd.Series, column: Hashable) -> EdgeList:
+    """The layers are in the order of their names, so that the order of the rows does not matter."""
+    (codes,), found = number_ids([kinds])
+    check_layer_count(len(found))
+    if (blank := (codes < 0) & (edges.sources >= 0) & (edges.targets >= 0)).any():
+        raise InputError(f"Edge row {blank.argmax() + 1} has nothing under {column!r}. Give every edge a layer.")
+    names, places = np.unique(as_text(found).to_pylist(), return_inverse=True)
+    return replace(edges, layers=np.append(places, 0).astype(np.uint8)[codes], layer_names=tuple(names.tolist()))
 
 
 def _as_frame(edges: Any) -> pd.DataFrame:

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from propagule.engine.protocol import Engine
+from propagule.engine.combination import combine
+from propagule.engine.protocol import Engine, Operator
 from propagule.engine.threads import parallel_map
 from propagule.errors import InputError
-from propagule.graph.adjacency import from_ends, from_matrix
+from propagule.graph.adjacency import from_edge_list, from_matrices
 from propagule.graph.edge_table import EdgeList, parse_edges
-from propagule.ids import locate, make_index
+from propagule.graph.layers import Layer, largest_unit, summed_arrows, summed_edges
+from propagule.ids import few, locate, make_index
 
 if TYPE_CHECKING:
     from propagule.graph.features import Features
@@ -22,41 +24,41 @@ Value = TypeVar("Value")
 
 
 class Graph:
-    """Nodes under the user's own ids, joined by undirected edges, by their features, or by both.
+    """Nodes under the user's own ids, joined by layers of edges, by their features, or by both.
 
-    `Graph(adjacency)` takes a square SciPy or NumPy matrix. `nodes` are its ids, 0 to n − 1 by default, and `features`
-    is a table with one row a node. A graph never changes, and keeps what it works out, so build it once and use it
-    for many sets of labels.
+    A graph never changes, and keeps what it works out, so build it once and use it for many sets of labels.
+
+    Args:
+        adjacency: A square SciPy or NumPy matrix or data frame, or a mapping from each layer's name to one.
+        nodes: The ids. They default to a data frame's index, or else to 0 to n − 1.
+        features: A table with one row a node, as for `with_features`.
+        directed: Whether an entry is an arrow from its row to its column.
     """
 
     nodes: pd.Index
-    edges: Engine | None  # The given edges, with their weights divided by `unit`.
-    unit: float
+    layers: tuple[Layer, ...]
     features: "Features | None"
     sides: np.ndarray | None  # In a bipartite graph, 0 or 1 for each node.
     _derived: dict[Hashable, Any]
 
-    def __init__(self, adjacency: Any, nodes: Any = None, features: Any = None) -> None:
-        edges, unit = from_matrix(adjacency)
-        if nodes is None and isinstance(adjacency, pd.DataFrame):
-            nodes = adjacency.index
-        index = make_index(nodes, edges.size)
-        self._fill(index, edges, unit, None if features is None else _encode(_aligned(features, index), "auto"), None)
+    def __init__(self, adjacency: Any, nodes: Any = None, features: Any = None, directed: bool = False) -> None:
+        graph = self.assemble(*from_matrices(adjacency, nodes, bool(directed)))
+        self.__dict__.update((graph if features is None else graph.with_features(features)).__dict__)
 
     @classmethod
     def from_edges(cls, edges: Any, **columns: Any) -> "Graph":
-        """From a data frame, pairs or triples, or a NetworkX graph.
+        """From a data frame, pairs or triples, or a NetworkX graph. A Dask data frame's edges stay on its cluster.
 
-        The keywords `source`, `target` and `weight` name columns, `min_weight` drops fainter edges, and `bipartite`
-        gives each of the two columns ids of its own. The edges of a Dask data frame stay on its cluster.
+        The keywords `source`, `target`, `weight` and `layer` name columns, `min_weight` drops fainter edges,
+        `directed` makes each edge an arrow from source to target, and `bipartite` gives each of the two columns ids of
+        its own.
         """
         if type(edges).__module__.startswith("dask"):
             from propagule.graph.cluster import load_edges
 
             return cls.assemble(*load_edges(edges, **columns))
         parsed = edges if isinstance(edges, EdgeList) else parse_edges(edges, **columns)
-        engine, unit = from_ends(parsed.sources, parsed.targets, parsed.weights, len(parsed.nodes))
-        return cls.assemble(parsed.nodes, engine, unit, sides=parsed.sides)
+        return cls.assemble(parsed.nodes, from_edge_list(parsed), sides=parsed.sides)
 
     @classmethod
     def from_features(cls, table: Any, nodes: Any = None, metric: str = "auto") -> "Graph":
@@ -73,21 +75,48 @@ class Graph:
     def assemble(
         cls,
         nodes: pd.Index,
-        edges: Engine | None = None,
-        unit: float = 1.0,
+        layers: Sequence[Layer] = (),
         features: "Features | None" = None,
         sides: np.ndarray | None = None,
     ) -> "Graph":
         """From parts that have been checked already. This is for readers inside the package."""
         graph = object.__new__(cls)
-        graph._fill(nodes, edges, unit, features, sides)
+        graph.__dict__.update(nodes=nodes, layers=tuple(layers), features=features, sides=sides, _derived={})
         return graph
+
+    @property
+    def edges(self) -> Engine | None:
+        """The sum of the layers, undirected, with the user's weights divided by `unit`. None for a plain table."""
+        return self.derived(summed_edges, lambda: summed_edges(self.layers)) if self.layers else None
+
+    @property
+    def arrows(self) -> tuple[Operator, Operator] | None:
+        """As `edges`, the outgoing and the incoming edges. None unless the graph is `directed`."""
+        return self.derived(summed_arrows, lambda: summed_arrows(self.layers)) if self.directed else None
+
+    @property
+    def unit(self) -> float:
+        """What a weight of 1 in `edges` is in the user's units."""
+        return largest_unit(self.layers)
+
+    @property
+    def directed(self) -> bool:
+        """Whether the edges have directions."""
+        return any(layer.outgoing is not None for layer in self.layers)
+
+    @property
+    def given_layers(self) -> list[Layer]:
+        """The layers that came as edges, and not from the columns of a table."""
+        return [layer for layer in self.layers if not layer.link]
+
+    @property
+    def edge_count(self) -> int:
+        """The number of edges, or of arrows, in the `given_layers`."""
+        return sum(own.outgoing.entries if own.outgoing else own.edges.entries // 2 for own in self.given_layers)
 
     def with_features(self, table: Any, metric: str = "auto") -> "Graph":
         """The same nodes and edges with these features: a pandas frame indexed by id, or any table in node order."""
-        return self.assemble(
-            self.nodes, self.edges, self.unit, _encode(_aligned(table, self.nodes), metric), self.sides
-        )
+        return self.assemble(self.nodes, self.given_layers, _encode(_aligned(table, self.nodes), metric), self.sides)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the graph with its neighbours to a `.npz` file, which `read_graph` opens."""
@@ -102,20 +131,27 @@ class Graph:
         return self._derived[key]
 
     def edges_or_neighbours(self, weigh: "Callable[[Neighbours], Engine]", counts: Sequence[int]) -> list[Engine]:
-        """The given edges alone or, where there are none, each row's nearest neighbours at each of the `counts`."""
-        if self.edges is not None:
-            return [self.edges]
+        """What the papers' methods run on: the sum of the layers.
+
+        For a table with no given edges, each row's nearest neighbours at each of the `counts` join that sum.
+        """
+        edges = self.edges
+        if edges is not None and (self.given_layers or self.features is None):
+            return [edges]
         assert self.features is not None
         lists = {count: self.features.full.nearest(count) for count in counts if (weigh, count) not in self._derived}
-        return parallel_map(lambda count: self.derived((weigh, count), lambda: weigh(lists[count])), counts)
+        engines = parallel_map(lambda count: self.derived((weigh, count), lambda: weigh(lists[count])), counts)
+        return engines if edges is None else [combine([engine, edges], [1, 1]) for engine in engines]
 
     def __len__(self) -> int:
         return len(self.nodes)
 
     def __repr__(self) -> str:
         parts = [f"{len(self):,} nodes"]
-        if self.edges is not None:
-            parts.append(f"{self.edges.entries // 2:,} edges")
+        if self.given_layers:
+            parts.append(f"{self.edge_count:,} {'directed ' * self.directed}edges")
+        if len(self.layers) > 1 or any(layer.link for layer in self.layers):
+            parts.append(f"layers {few([layer.name for layer in self.layers])}")
         if self.features is not None:
             parts.append(f"{self.features.points.shape[1]:,} features")
         return f"Graph({', '.join(parts)})"
@@ -125,11 +161,6 @@ class Graph:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_derived": {}}
-
-    def _fill(
-        self, nodes: pd.Index, edges: Engine | None, unit: float, features: "Features | None", sides: np.ndarray | None
-    ) -> None:
-        self.__dict__.update(nodes=nodes, edges=edges, unit=unit, features=features, sides=sides, _derived={})
 
 
 def checked(graph: Any) -> Graph:

@@ -26,6 +26,7 @@ from propagule.engine.rows import SparseRows
 from propagule.errors import InputError
 from propagule.graph.features import Features
 from propagule.graph.graph import Graph
+from propagule.graph.layers import SOLE_NAME, Layer
 from propagule.ids import make_index
 from propagule.neighbours.nearest import Neighbours
 from propagule.neighbours.space import Space
@@ -70,8 +71,7 @@ def load(path: str | PathLike[str]) -> Graph:
             nodes = make_index(ids, len(ids))
             return Graph.assemble(
                 nodes,
-                _edges(arrays, len(nodes)) if "indptr" in arrays else None,
-                float(arrays.get("unit", 1)),
+                [Layer(SOLE_NAME, _edges(arrays, len(nodes)), float(arrays["unit"]))] if "indptr" in arrays else [],
                 _features(arrays, len(nodes)) if "full_rows" in arrays else None,
                 arrays.get("sides"),
             )

@@ -1,8 +1,11 @@
 """Personalised PageRank, the baseline that everyone knows."""
 
+import math
+
 import numpy as np
 
-from propagule.engine.protocol import Engine
+from propagule.engine.protocol import Engine, Operator
+from propagule.progress import stage
 from propagule.solvers import extend_to_far_nodes, solve
 from propagule.solvers.tolerance import exact_tolerance, faintness
 
@@ -24,3 +27,31 @@ def pagerank(engine: Engine, seeds: np.ndarray, damping: float = 0.85) -> tuple[
         mass = np.where(engine.degrees > 0, engine.degrees * values, damping * sources[:, column])
         scores[:, column] = mass / mass.sum()
     return scores.reshape(seeds.shape), reached.reshape(seeds.shape) | (seeds > 0)
+
+
+def directed_pagerank(
+    outgoing: Operator, incoming: Operator, seeds: np.ndarray, damping: float = 0.85
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `pagerank`, for a walk that follows the arrows, and restarts where none leads on.
+
+    The system is not symmetric, so this is the power method. Each step shrinks the error by `damping` or more.
+    """
+    sources = seeds.reshape(outgoing.size, -1)
+    rows = np.flatnonzero(sources.any(axis=1))
+    scores = sources / sources.sum(axis=0)
+    restart, tolerance = scores[rows], exact_tolerance(outgoing.size)
+    leaving = np.divide(damping, outgoing.degrees, out=np.zeros(outgoing.size), where=outgoing.degrees > 0)[:, None]
+    steps = math.ceil(math.log(tolerance, damping))
+    with stage("Propagating", steps) as advance:
+        for _ in range(steps):
+            previous, scores = scores, incoming.product(scores * leaving)
+            scores[rows] += restart * (1 - np.einsum("ij->j", scores))
+            advance(1)
+            previous -= scores
+            if np.einsum("ij->j", np.abs(previous, out=previous)).max() <= tolerance:
+                break
+    reached = np.empty(scores.shape, bool)
+    for column, start in enumerate(sources.T):
+        values, reached[:, column] = extend_to_far_nodes(incoming, scores[:, column], tolerance, start > 0)
+        scores[:, column] = values / values.sum()
+    return scores.reshape(seeds.shape), reached.reshape(seeds.shape)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from propagule.engine.patches import Patches
+from propagule.engine.protocol import Patches
 from propagule.engine.rows import SparseRows
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from propagule.engine.blocks import fill, row_peaks
-from propagule.engine.protocol import Engine
+from propagule.engine.protocol import Operator
 from propagule.solvers.tolerance import exact_tolerance
 
 # A score is believed when it is this many times the tolerance, which leaves it two good digits.
@@ -11,7 +11,7 @@ MARGIN = 100
 
 
 def extend_to_far_nodes(
-    engine: Engine, scores: np.ndarray, tolerance: float | None = None, sure: np.ndarray | None = None
+    engine: Operator, scores: np.ndarray, tolerance: float | None = None, sure: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Replace the scores of far nodes, and say which nodes the labels reach at all.
 

@@ -1,0 +1,97 @@
+"""A layer: one kind of edge among a graph's nodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from propagule.engine.combination import SumOperator, combine
+from propagule.engine.links import LinkEngine
+from propagule.engine.protocol import Engine, Operator
+from propagule.engine.rows import SparseRows
+from propagule.errors import InputError
+
+# The name of a graph's only layer, where the user gave none.
+SOLE_NAME = "edges"
+# Each layer costs memory for every node, and the defaults learn a worth for each.
+MOST_LAYERS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """One kind of edge. All of its weights are the user's divided by `unit`, so that the largest is 1.
+
+    `edges` is undirected: a pair that is joined both ways has the larger weight. A directed layer also has
+    `outgoing`, whose product sums over the nodes that a node points to, and `incoming`, which is its transpose. A link
+    layer joins the rows that share a value in a column, and `values` are those shared values.
+    """
+
+    name: str
+    edges: Engine
+    unit: float = 1.0
+    outgoing: Operator | None = None
+    incoming: Operator | None = None
+    values: pd.Index | None = None
+
+    @property
+    def link(self) -> bool:
+        """Whether the edges come from shared identifiers."""
+        return self.values is not None
+
+    def shared_value(self, row: int) -> Any:
+        """The value that joins this row to all of its neighbours in a link layer. Otherwise None."""
+        if self.values is None or not isinstance(self.edges, LinkEngine):
+            return None
+        held = self.edges.held
+        return next(iter(self.values[held.indices[held.indptr[row] : held.indptr[row + 1]]].tolist()), None)
+
+
+def link_layer(name: str, codes: np.ndarray, values: pd.Index) -> Layer:
+    """The layer that joins rows with equal `codes`, which are positions in `values`, or -1 for an empty cell."""
+    counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
+    shared = counts > 1
+    holds = np.append(shared, False)[codes]
+    held = SparseRows(np.r_[0, np.cumsum(holds)], (np.cumsum(shared) - 1).astype(np.int32)[codes[holds]], np.empty(0))
+    return Layer(name, LinkEngine(held, link_weights(counts[shared])), values=values[shared])
+
+
+def link_weights(counts: np.ndarray) -> np.ndarray:
+    """The weight between two of the `counts` rows that hold a value. It is 1 for a pair.
+
+    A row's weight to all the other holders together is 2 ÷ count. So every value carries the same weight in all,
+    and one that thousands hold, such as "unknown", carries no more than one pair does.
+    """
+    return 2 / (counts * (counts - 1.0))
+
+
+def check_layer_count(count: int) -> None:
+    """Refuse a column of layers that has too many values to be one."""
+    if count > MOST_LAYERS:
+        raise InputError(
+            f"There are {count:,} layers, and a graph may have {MOST_LAYERS}. A layer is a kind of edge: name a column "
+            "with fewer values, or merge the rare kinds."
+        )
+
+
+def largest_unit(layers: Sequence[Layer]) -> float:
+    """The unit of a sum of layers."""
+    return max((layer.unit for layer in layers if layer.edges.entries), default=1.0)
+
+
+def summed_edges(layers: Sequence[Layer]) -> Engine:
+    """The sum of the layers' undirected edges, in their `largest_unit`."""
+    return combine([layer.edges for layer in layers], _factors(layers))
+
+
+def summed_arrows(layers: Sequence[Layer]) -> tuple[Operator, Operator]:
+    """The sums of the layers' `outgoing` and `incoming` edges. An undirected layer leads both ways."""
+    terms = list(zip(layers, _factors(layers), strict=True))
+    outgoing = SumOperator([(layer.outgoing or layer.edges, factor) for layer, factor in terms])
+    return outgoing, SumOperator([(layer.incoming or layer.edges, factor) for layer, factor in terms])
+
+
+def _factors(layers: Sequence[Layer]) -> list[float]:
+    unit = largest_unit(layers)
+    return [layer.unit / unit if layer.edges.entries else 1.0 for layer in layers]
