@@ -40,3 +40,11 @@ def test_a_pipe_is_not_replaced(tmp_path):
     with replacing(pipe) as draft:
         assert draft == pipe
     assert pipe.is_fifo()
+
+
+def test_a_draft_is_private_and_a_new_file_is_like_any_other(tmp_path):
+    (tmp_path / "other").touch()
+    for _ in "new", "replaced":
+        with replacing(tmp_path / "out.csv") as draft:
+            assert draft.stat().st_mode & 0o777 == 0o600
+        assert (tmp_path / "out.csv").stat().st_mode == (tmp_path / "other").stat().st_mode

@@ -77,3 +77,19 @@ def test_a_write_that_runs_out_of_room_leaves_the_earlier_file(tmp_path):
     assert process.returncode == 1
     assert (tmp_path / "out.csv").read_text() == "earlier"
     assert sorted(os.listdir(tmp_path)) == ["e.csv", "out.csv", "s.txt"]
+
+
+@pytest.mark.parametrize("redirection", ["2>&1 | true", ">&- 2>&-"])
+def test_the_file_is_written_though_nobody_listens(tmp_path, redirection):
+    command = [sys.executable, "-m", "propagule", *RANK, "--method", "pagerank", "-o", "out.csv"]
+    subprocess.run(["bash", "-o", "pipefail", "-c", f'"$@" {redirection}', "bash", *command], check=True)
+    assert (tmp_path / "out.csv").read_text().startswith("node,rank")
+
+
+def test_a_request_to_end_removes_the_draft(tmp_path):
+    ending = "import os, signal\nos.fsync = lambda _: signal.raise_signal(signal.SIGTERM)"
+    process = start([*RANK, "--method", "pagerank", "-o", "out.csv"], ending)
+    assert process.communicate()[1].endswith("Stopped.\n")
+    assert process.returncode == 143
+    assert (tmp_path / "out.csv").read_text() == "earlier"
+    assert sorted(os.listdir(tmp_path)) == ["e.csv", "out.csv", "s.txt"]

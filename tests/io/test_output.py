@@ -1,5 +1,6 @@
 import io
 
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -47,4 +48,32 @@ def test_bad_destinations_are_refused(write, tmp_path):
         with pytest.raises(InputError, match=fault):
             check_destination(path, [source])
     with pytest.raises(InputError, match=r"\.csv"):
-        check_table_format(tmp_path / "out.xlsx")
+        check_table_format(tmp_path / "out.xls")
+
+
+def test_a_workbook_keeps_text_as_text_and_offers_the_classes(tmp_path):
+    texts = ["=1+1", "#N/A", "007", "SEPT2", "a\nb"]
+    frame = pd.DataFrame({"node": texts, "label": None, "id": 2**60 + 1, "score": [0.5, float("inf"), None, 1, 2]})
+    classes = ["=A1", "a, b", "x" * 300]
+    write_table(frame, path := tmp_path / "round.xlsx", choices={"label": classes})
+    sheet, hidden = openpyxl.load_workbook(path)
+    assert [(cell.value, cell.data_type) for cell in sheet["A"][1:]] == [(text, "s") for text in texts]
+    assert [cell.value for cell in sheet[2]] == ["=1+1", None, str(2**60 + 1), 0.5]
+    assert sheet["B2"].number_format == "@"  # What is typed there does not become a date.
+    (rule,) = sheet.data_validations.dataValidation
+    assert (str(rule.sqref), rule.showErrorMessage) == ("B2:B6", False)
+    name, _, cells = rule.formula1.partition("!")
+    assert name == hidden.title
+    assert [(cell.value, cell.data_type) for (cell,) in hidden[cells]] == [(text, "s") for text in classes]
+
+
+def test_a_workbook_brings_back_what_xml_cannot_hold(tmp_path):
+    write_table(frame := pd.DataFrame({"node": ["a\x1bb", "_x0041_"]}), path := tmp_path / "out.xlsx")
+    assert pd.read_excel(path, engine="calamine")["node"].tolist() == frame["node"].tolist()
+
+
+def test_what_excel_would_cut_short_is_refused(tmp_path):
+    for frame in pd.DataFrame({"n": range(1 << 20)}), pd.DataFrame({"text": ["x" * 40_000]}):
+        with pytest.raises(InputError, match="Excel holds"):
+            write_table(frame, tmp_path / "out.xlsx")
+    assert not list(tmp_path.iterdir())

@@ -15,7 +15,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if options.command is None:
         parser.print_help()
         return 0
-    from propagule.cli.run import perform, run
+    from propagule.cli.run import own_process, perform, run
+
+    if arguments is None:
+        own_process()
 
     def demonstrate() -> None:
         from propagule.cli.demo import demo

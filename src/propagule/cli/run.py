@@ -1,6 +1,7 @@
 """Run a command: check where it will write, do the work where Ctrl-C can abandon it, and deliver the outcome."""
 
 import os
+import signal
 import sys
 import threading
 from argparse import Namespace
@@ -12,14 +13,32 @@ from pathlib import Path
 from typing import TypeVar
 
 from propagule.cli.outcome import Outcome
-from propagule.cli.terminal import reporting, say, show
+from propagule.cli.terminal import reporting, say, show, silence
 from propagule.errors import InputError
 
 Result = TypeVar("Result")
 
 
+class Terminated(KeyboardInterrupt):
+    """A signal, whose number is the argument, asks the process to end. It unwinds as Ctrl-C does, removing drafts."""
+
+
+def own_process() -> None:
+    """Stand in for the standard streams that are closed, and end tidily when asked to."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:  # This also takes its descriptor, which an output file would otherwise get.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+    def terminate(number: int, frame: object) -> None:
+        raise Terminated(number)
+
+    for number in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_DFL:  # Not under nohup.
+            signal.signal(number, terminate)
+
+
 def run(command: Callable[[], object]) -> int:
-    """Run a command. The status is 0, or 2 for bad input, 1 for a failure of the machine and 130 after Ctrl-C."""
+    """Run a command. The status is 0, or 2 for bad input, 1 for a failure of the machine, or 128 plus a signal."""
     try:
         command()
         sys.stdout.flush()
@@ -30,24 +49,27 @@ def run(command: Callable[[], object]) -> int:
         say(f"Error: This job needs more memory than there is. {error}")
         return 1
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        silence(sys.stdout)
     except OSError as error:
         say(f"Error: {error}")
         return 1
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         say("Stopped.")
-        os._exit(130)  # An orderly exit would wait for the threads to finish their kernels.
+        number = stop.args[0] if isinstance(stop, Terminated) else signal.SIGINT
+        os._exit(128 + number)  # An orderly exit would wait for the threads to finish their kernels.
     return 0
 
 
 def perform(options: Namespace, *, on_screen: bool) -> Outcome:
     """Do one job. Its table is shown in short if `on_screen`, or else piped in full unless a file takes it."""
     from propagule.engine.threads import use_threads
+    from propagule.io.opening import declaring
     from propagule.io.output import write_text
 
     _check(options)
     with reporting(), ExitStack() as stack:
         stack.enter_context(use_threads(options.threads))
+        stack.enter_context(declaring(getattr(options, "encoding", None), _headers(options)))
         if options.threads:
             _limit_libraries(options.threads, stack)
         if getattr(options, "scheduler", None):
@@ -61,6 +83,8 @@ def perform(options: Namespace, *, on_screen: bool) -> Outcome:
             hint = f"All are in {options.output}." if options.output else "Pass -o FILE to get them all."
             show(outcome.glimpse, len(outcome.table), hint)
         elif options.output is None:
+            if sys.__stdout__ is None and not any(_paths(options, options.output_options)):
+                raise OSError("Standard output is closed, so the result has nowhere to go. Pass -o FILE.")
             write_text(outcome.table, sys.stdout.buffer, for_terminal=True)
     return outcome
 
@@ -80,8 +104,16 @@ def _check(options: Namespace) -> None:
         check_table_format(path)
 
 
+def _headers(options: Namespace) -> dict[Path, bool]:
+    """Whether each of the files named by --header and --no-header has a header."""
+    with_header, without = (_paths(options, [name]) for name in ("header", "no_header"))
+    if both := set(with_header) & set(without):
+        raise InputError(f"{both.pop()} is named by both --header and --no-header. Keep one.")
+    return dict.fromkeys(with_header, True) | dict.fromkeys(without, False)
+
+
 def _paths(options: Namespace, names: list[str]) -> list[Path]:
-    values = [value for name in names if (value := getattr(options, name)) is not None]
+    values = [value for name in names if (value := getattr(options, name, None)) is not None]
     return [path for value in values for path in (value if isinstance(value, list) else [value])]
 
 
@@ -118,8 +150,8 @@ def _write_files(outcome: Outcome, options: Namespace) -> None:
         if (path := getattr(options, option, None)) is not None:
             try:
                 write(path)
-            except BrokenPipeError:
-                raise
+            except BrokenPipeError:  # That reader has seen enough, and the other files are still wanted.
+                continue
             except OSError as error:
                 raise OSError(
                     f"Cannot write {path}: {error.strerror or error}. Any earlier file is unchanged."

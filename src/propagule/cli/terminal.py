@@ -1,6 +1,7 @@
 """What the user sees: notices and progress on standard error, and short tables. Users' text stays text."""
 
 import logging
+import os
 import shutil
 import sys
 import textwrap
@@ -28,7 +29,16 @@ def say(message: object, stream: TextIO | None = None) -> None:
     if stream.isatty():
         width = shutil.get_terminal_size().columns
         text = textwrap.fill(text, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
-    print(text, file=stream, flush=True)
+    try:
+        print(text, file=stream, flush=True)
+    except OSError:  # Nobody is listening, which is no reason to give up the work.
+        silence(stream)
+
+
+def silence(stream: TextIO) -> None:
+    """Discard whatever is still written to a stream, down to the flush at exit."""
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 @contextmanager

@@ -1,10 +1,10 @@
-"""Write results as CSV, TSV or Parquet, whole or not at all, with users' text kept as text."""
+"""Write results as CSV, TSV, Excel or Parquet, whole or not at all, with users' text kept as text."""
 
 import csv
 import io
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,17 +47,21 @@ def check_destination(path: Path, inputs: Iterable[Path]) -> None:
 def check_table_format(path: Path) -> None:
     """Fail if the extension asks for a format that is not written."""
     is_text = extension(path) in DELIMITERS and path.suffix.lower() in {*DELIMITERS, *COMPRESSIONS}
-    if not is_text and path.suffix.lower() != ".parquet":
-        raise InputError(f"Cannot write {path}: results are written as .csv, .tsv or .parquet.")
+    if not is_text and path.suffix.lower() not in {".parquet", ".xlsx"}:
+        raise InputError(f"Cannot write {path}: results are written as .csv, .tsv, .xlsx or .parquet.")
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """Write `frame` in the format that the extension names."""
+def write_table(frame: pd.DataFrame, path: Path, choices: Mapping[str, Sequence[object]] | None = None) -> None:
+    """Write `frame` in the format that the extension names. In Excel, the columns in `choices` get drop-downs."""
     with replacing(path) as draft, draft.open("wb") as file:
         if path.suffix.lower() == ".parquet":
             from pyarrow import parquet
 
             parquet.write_table(_to_arrow(frame), file)
+        elif path.suffix.lower() == ".xlsx":
+            from propagule.io.workbook import write_workbook
+
+            write_workbook(_to_arrow(frame), file, choices or {})
         else:
             with pa.output_stream(file, compression=COMPRESSIONS.get(path.suffix.lower())) as stream:
                 write_text(frame, stream, DELIMITERS[extension(path)])
@@ -66,14 +70,14 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 def write_text(frame: pd.DataFrame, stream: Any, delimiter: str = ",", *, for_terminal: bool = False) -> None:
     """Write delimited UTF-8 to a binary stream. If it may end in a terminal, control characters are spelt out."""
     table = _to_arrow(frame)
-    names = _as_cells(pa.array(table.column_names), for_terminal).to_pylist()
+    names = escape(pa.array(table.column_names), for_terminal).to_pylist()
     header = io.StringIO()
     csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(names)
     stream.write(header.getvalue().encode())
     needs_quotes = False
     for place, column in enumerate(table.columns):
         if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-            table = table.set_column(place, names[place], _as_cells(column, for_terminal))
+            table = table.set_column(place, names[place], escape(column, for_terminal))
             needs_quotes |= bool(pc.any(pc.match_substring_regex(column, f'["\r\n;,{delimiter}]')).as_py())
     options = pyarrow.csv.WriteOptions(
         include_header=False, delimiter=delimiter, quoting_style="needed" if needs_quotes else "none"
@@ -89,7 +93,7 @@ def unescape(cells: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(cells, f"^'({_FORMULA})", r"\1")
 
 
-def _as_cells(text: Any, for_terminal: bool) -> Any:
+def escape(text: Any, for_terminal: bool = False) -> Any:
     """Text with an apostrophe before whatever a spreadsheet would run."""
     risky = pc.match_substring_regex(text, f"^{_FORMULA}")
     if pc.any(risky).as_py():

@@ -20,7 +20,7 @@ from propagule.graph.edge_columns import SAMPLE_ROWS, words
 from propagule.ids import as_index, as_text, few, tidy
 from propagule.io.layout import REMARK, TITLE_ROWS, Knows, Layout, find_layout, padded, ragged_message
 from propagule.io.numbers import decimal_mark
-from propagule.io.opening import extension, map_bytes, parsing, read_bytes
+from propagule.io.opening import extension, parsing, read_bytes, read_lines
 from propagule.progress import advise
 
 Columns = dict[Hashable, pa.ChunkedArray]
@@ -52,7 +52,7 @@ def open_table(path: Path, *, usual_header: bool, named: Sequence[Hashable] = ()
     if extension(path) in PARQUET or path.is_dir():
         return _open_parquet(path)
     with parsing("the kind of file that its name says"):
-        data = _sheet_as_text(path) if extension(path) in SPREADSHEETS else map_bytes(path)
+        data = _sheet_as_text(path) if extension(path) in SPREADSHEETS else read_lines(path)
     layout = find_layout(data, usual_header=usual_header, named=[n for n in named if isinstance(n, str)], knows=knows)
     places = _name_columns(layout)
 
