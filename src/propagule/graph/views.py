@@ -1,17 +1,155 @@
-"""The ways in which the default methods see a graph."""
+"""The ways in which the default methods see a graph. A view knows no labels, and is built once, when first read.
 
+| Kind | Holds | One view for |
+|---|---|---|
+| network | edges | All layers together, with their weights and without |
+| layer | edges | Each of several layers |
+| nearest rows | edges | The table: each row's nearest neighbours |
+| columns | points | The table as it is encoded, perhaps sparse |
+| components | points | The same, dense and at most 64 wide |
+| means | points | The mean of a node's neighbours' components, in each layer and direction |
+| smoothed | points | The mean of the components over a short walk |
+| degrees | points | A node's degrees in every layer and direction, and its neighbours' |
+| spectral | points | The leading singular vectors of the network |
+| all columns | points | The dense ones side by side |
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from propagule.engine.combination import combine
 from propagule.engine.protocol import Engine
+from propagule.engine.sampling import signatures
+from propagule.graph import columns
 from propagule.graph.graph import Graph
-from propagule.neighbours.cohesive import cohesive
+from propagule.graph.layers import Layer
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """`name` is what `evidence` calls it. `build` gives its edges or its points, whichever its `kind` has."""
+
+    name: str
+    kind: str
+    build: Callable[[], Any]
+
+    @cached_property
+    def edges(self) -> Engine:
+        return self.build()
+
+    @cached_property
+    def points(self) -> Any:
+        """Float32, with a row for each node."""
+        return self.build()
+
+
+def views_of(graph: Graph) -> list[View]:
+    """Every view that `graph` offers."""
+    return graph.derived(views_of, lambda: _views(graph))
 
 
 def default_edges(graph: Graph) -> Engine:
-    """The given edges or, where there are none, those between neighbouring rows."""
-    return neighbour_edges(graph) if graph.edges is None else graph.edges
+    """All layers together or, where there are none, the edges between neighbouring rows."""
+    return next(view for view in views_of(graph) if view.kind in ("network", "nearest rows")).edges
 
 
 def neighbour_edges(graph: Graph) -> Engine:
     """The edges between neighbours in the compact space of a graph that has features."""
-    features = graph.features
-    assert features is not None
-    return graph.derived(cohesive, lambda: cohesive(features.compact.neighbours))
+    return next(view for view in views_of(graph) if view.kind == "nearest rows").edges
+
+
+def node_keys(graph: Graph) -> np.ndarray:
+    """A number for each node by which to put labels in order, whatever the order of the nodes."""
+    return graph.derived(node_keys, lambda: signatures(default_edges(graph)))
+
+
+def _views(graph: Graph) -> list[View]:
+    layers = [layer for layer in graph.layers if layer.edges.entries] or list(graph.layers[:1])
+    networks = _networks(layers)
+    views = list(networks)
+    if len(layers) > 1:
+        views += [View(layer.name, "layer", partial(_plain, layer, layer.edges)) for layer in layers]
+    steps = [step for layer in layers for step in _steps(layer)]
+    wide: list[View] = []
+    if graph.features is not None and graph.features.points.shape[1]:
+        components = View("columns", "components", partial(_components, graph.features))
+        views += [View("nearest rows", "nearest rows", partial(_nearest_rows, graph.features)), components]
+        views.append(View("columns", "columns", partial(getattr, graph.features, "points")))
+        wide.append(View("columns", "dense columns", partial(_dense, graph.features, bool(layers))))
+        for step in steps:
+            wide.append(View(f"columns over {step.name}", "means", partial(_means, step, components)))
+        for network in networks:
+            views.append(View(f"columns over {network.name}", "smoothed", partial(_smoothed, network, components)))
+    if layers:
+        wide.append(View("degrees", "degrees", partial(columns.degrees, steps)))
+        views.append(View("position in the network", "spectral", partial(columns.spectral, steps)))
+    name = wide[0].name if len(wide) == 1 else "all columns and degrees"
+    return [*views, *wide, View(name, "all columns", partial(_side_by_side, wide))]
+
+
+def _networks(layers: list[Layer]) -> list[View]:
+    """Weights may be amounts that say nothing of likeness, so the network is also offered without them."""
+    if not layers:
+        return []
+    name = layers[0].name if len(layers) == 1 else "all layers"
+    views = [View(name, "network", partial(_together, layers, True))]
+    if any(layer.edges.weighted and not layer.link for layer in layers):
+        views.append(View(f"{name}, unweighted", "network", partial(_together, layers, False)))
+    return views
+
+
+def _together(layers: list[Layer], weighted: bool) -> Engine:
+    """Each layer weighs 1 at a typical node that it touches, however many edges it has. Links come in that unit."""
+    engines = [layer.edges if weighted else _plain(layer, layer.edges) for layer in layers]
+    if len(engines) == 1:
+        return engines[0]
+    typical = [engine.degrees[engine.degrees > 0].mean() for engine in engines]
+    return combine(engines, [1 if layer.link else 1 / degree for layer, degree in zip(layers, typical, strict=True)])
+
+
+def _steps(layer: Layer) -> list[columns.Step]:
+    if layer.outgoing is None or layer.incoming is None:
+        plain = _plain(layer, layer.edges)
+        return [columns.Step(layer.name, layer.edges, plain, plain)]
+    outgoing, incoming = _plain(layer, layer.outgoing), _plain(layer, layer.incoming)
+    return [
+        columns.Step(f"{layer.name}, outgoing", layer.outgoing, outgoing, incoming),
+        columns.Step(f"{layer.name}, incoming", layer.incoming, incoming, outgoing),
+    ]
+
+
+def _plain(layer: Layer, edges: Any) -> Any:
+    """Edges of this layer without the user's weights. Those of links stay, since they discount common values."""
+    return edges.reweighted(0) if edges.weighted and not layer.link else edges
+
+
+def _nearest_rows(features: Any) -> Engine:
+    from propagule.neighbours.cohesive import cohesive  # Ranking an edge list needs none of it.
+
+    return cohesive(features.compact.neighbours)
+
+
+def _components(features: Any) -> np.ndarray:
+    return features.compact.points
+
+
+def _dense(features: Any, narrow: bool) -> np.ndarray:
+    points = features.points
+    return features.compact.points if sparse.issparse(points) or (narrow and points.shape[1] > 128) else points
+
+
+def _means(step: columns.Step, view: View) -> np.ndarray:
+    return columns.means(step.plain, view.points)
+
+
+def _smoothed(network: View, view: View) -> np.ndarray:
+    return columns.smoothed(network.edges, view.points)
+
+
+def _side_by_side(views: list[View]) -> np.ndarray:
+    return views[0].points if len(views) == 1 else np.hstack([view.points for view in views])

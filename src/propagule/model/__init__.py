@@ -1,0 +1,1 @@
+"""The one fit behind every default method."""

@@ -1,0 +1,100 @@
+"""The one loop of every default method: deal folds, score out of fold, weigh the members, and run again with trust."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from propagule.engine.blocks import fill
+from propagule.engine.threads import serial_blas
+from propagule.graph.graph import Graph
+from propagule.graph.views import node_keys, views_of
+from propagule.members.labels import Labels
+from propagule.members.member import Member, MemberSpec, build_members
+from propagule.model.folds import deal, out_of_fold
+from propagule.progress import quietly, stage
+
+
+class Blend(Protocol):
+    """What a target concludes from the held-out scores."""
+
+    @property
+    def weights(self) -> np.ndarray:
+        """One for each member. A member with none is not run again."""
+
+    @property
+    def trust(self) -> np.ndarray:
+        """What to multiply each label's weight by."""
+
+
+Weighed = TypeVar("Weighed", bound=Blend)
+Concluded = TypeVar("Concluded", bound=Blend, covariant=True)
+
+
+class Target(Protocol[Concluded]):
+    """What is to be learnt: the labels, the members that suit them, and their likelihood."""
+
+    @property
+    def specs(self) -> Sequence[MemberSpec]:
+        """Which members read which kind of view."""
+
+    @property
+    def labels(self) -> Labels:
+        """What the members learn from."""
+
+    @property
+    def groups(self) -> np.ndarray:
+        """A small whole number for each label. Each group is spread evenly over the folds."""
+
+    @property
+    def fold_count(self) -> int:
+        """The most folds to deal."""
+
+    def weigh(self, members: Sequence[Member], held: Sequence[np.ndarray], folds: np.ndarray) -> Concluded:
+        """Weigh the members and the labels by the `held`-out scores, one block for each member."""
+
+    def rescale(self, member: Member, scores: np.ndarray) -> np.ndarray:
+        """A member's scores for all nodes, on the scale that the weights apply to."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Generic[Weighed]):
+    """What a fit leaves. `labels` are weighted by their trust, and `scores` is the members' weighted sum."""
+
+    graph: Graph
+    members: list[Member]
+    labels: Labels
+    folds: np.ndarray
+    blend: Weighed
+    scores: np.ndarray
+
+    @property
+    def evidence(self) -> pd.DataFrame:
+        """The columns `view` and `share`: how much of the answer rests on each view, the largest first."""
+        weights = pd.Series(self.blend.weights, [member.view.name for member in self.members])
+        shares = weights.groupby(level=0, sort=False).sum() / (weights.sum() or 1)
+        return shares.sort_values(ascending=False, kind="stable").rename_axis("view").reset_index(name="share")
+
+
+def fit(graph: Graph, target: Target[Weighed]) -> Model[Weighed]:
+    """Learn `target` on every view that `graph` offers."""
+    labels = target.labels
+    with serial_blas():
+        members = build_members(target.specs, views_of(graph), labels)
+        folds = deal(target.groups, node_keys(graph)[labels.rows], target.fold_count)
+        blend = target.weigh(members, out_of_fold(members, labels, target.groups, folds, len(graph)), folds)
+        trusted = labels.weighted(labels.weights * blend.trust)
+        scores = np.zeros((len(graph), labels.targets.shape[1]), np.float32)
+        with stage("Scoring every node", int(np.count_nonzero(blend.weights))) as advance, quietly():
+            for index in np.flatnonzero(blend.weights):
+                member = members[index]
+                _add(scores, float(blend.weights[index]), target.rescale(member, member.predict(trusted, slice(None))))
+                advance(1)
+    # A fresh copy of the labels lets go of the work that the members shared.
+    return Model(graph, members, trusted.weighted(trusted.weights), folds, blend, scores)
+
+
+def _add(total: np.ndarray, weight: float, scores: np.ndarray) -> None:
+    fill(total, lambda rows: total[rows] + weight * scores[rows])

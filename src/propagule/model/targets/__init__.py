@@ -1,0 +1,1 @@
+"""What can be learnt. A target lists its members and owns its likelihood."""
