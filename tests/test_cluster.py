@@ -1,3 +1,4 @@
+import asyncio
 import os
 import signal
 import socket
@@ -7,13 +8,18 @@ import sys
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from distributed import Client, LocalCluster
+from distributed.comm.tcp import TCPConnector
+from pyarrow import parquet
 from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 import propagule as pg
 from propagule.engine.cluster import ClusterEngine
 from propagule.graph.planted import planted_adjacency
+from propagule.io.cluster import read_cluster_graph
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +47,71 @@ def test_loops_repeats_and_directions_across_parts_merge_as_they_do_locally(clie
     assert remote.nodes.tolist() == local.nodes.tolist()
     np.testing.assert_allclose(dense(remote), dense(local))
     assert remote.edges.entries == local.edges.entries
+
+
+def layered_edges(count=300):
+    rng = np.random.default_rng(0)
+    columns = {"from": rng.integers(30, size=count), "to": rng.integers(30, size=count)}
+    return pd.DataFrame(
+        columns | {"weight": rng.integers(1, 5, count), "kind": np.sort(rng.choice(list("xyz"), count))[::-1]}
+    )
+
+
+def test_layers_and_directions_are_the_local_ones(client):
+    local, remote = both(layered_edges(), 4, layer="kind", directed=True)
+    assert repr(remote) == repr(local)
+    rows = np.array([7, 2, 11])
+    for one, other in zip(local.layers, remote.layers, strict=True):
+        for way in "edges", "outgoing", "incoming":
+            here, there = getattr(one, way), getattr(other, way)
+            np.testing.assert_allclose(
+                other.unit * there.adjacent(rows).toarray(), one.unit * here.adjacent(rows).toarray()
+            )
+    pattern = other.outgoing.reweighted(0)
+    assert (other.outgoing.weighted, pattern.weighted) == (True, False)
+    np.testing.assert_array_equal(pattern.degrees, one.outgoing.reweighted(0).degrees)
+    np.testing.assert_allclose(dense(remote), dense(local))
+    np.testing.assert_allclose(
+        *(pg.rank(graph, [0, 1], "pagerank", damping=0.3).scores for graph in (local, remote)), atol=1e-8
+    )
+
+
+def test_folders_become_layers_and_keep_long_ids_and_their_keys(client, tmp_path):
+    big = 2**60
+    calls = pa.table({"source": [big, big + 1, None], "target": [big + 1, big + 2, big], "shard": [5, 9, 9]})
+    parquet.write_to_dataset(calls, tmp_path / "calls", partition_cols=["shard"])
+    parquet.write_table(pa.table({"from": [big], "to": [big + 3], "weight": [4]}), tmp_path / "pay.parquet")
+    with pytest.warns(pg.PropaguleWarning, match="Dropped 1 of 4"):
+        graph = read_cluster_graph({"pay": tmp_path / "pay.parquet", "calls": tmp_path / "calls"})
+    assert graph.nodes.tolist() == [big, big + 1, big + 2, big + 3]
+    degrees = {layer.name: (layer.unit * layer.edges.degrees).tolist() for layer in graph.layers}
+    assert degrees == {"pay": [4, 0, 0, 4], "calls": [1, 2, 1, 0]}
+    with pytest.warns(pg.PropaguleWarning, match="Dropped 1 of 3"):
+        assert [layer.name for layer in read_cluster_graph(tmp_path / "calls", layer="shard").layers] == ["5", "9"]
+
+
+def test_an_adaptive_cluster_with_no_worker_yet_reads_a_url():
+    layered_edges().to_parquet("memory://bucket/edges/part.parquet")
+    with LocalCluster(n_workers=0, processes=False, dashboard_address="127.0.0.1:0") as started:
+        started.adapt(minimum=0, maximum=1, interval="50ms", wait_count=100)
+        with Client(started):
+            assert len(read_cluster_graph("memory://bucket/edges")) == 30
+
+
+def test_a_client_that_cannot_reach_the_workers_goes_through_the_scheduler(client, monkeypatch):
+    workers, reach = set(client.nthreads()), TCPConnector.connect
+
+    async def firewall(connector, address, **options):
+        if f"tcp://{address}" in workers and asyncio.get_running_loop() is not scheduler_loop:
+            raise OSError("No route to host")
+        return await reach(connector, address, **options)
+
+    scheduler_loop = client.cluster.loop.asyncio_loop
+    monkeypatch.setattr(TCPConnector, "connect", firewall)
+    with Client(client.scheduler.address):  # With an event loop of its own.
+        local, remote = both(layered_edges(), 2)
+        assert not remote.edges.direct
+        np.testing.assert_allclose(remote.unit * remote.edges.product(np.ones(30)), local.unit * local.edges.degrees)
 
 
 def test_empty_parts_and_missing_ends(client):

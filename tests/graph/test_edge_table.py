@@ -1,9 +1,11 @@
 from unittest.mock import patch
+from uuid import UUID
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -72,6 +74,62 @@ def test_missing_ends_are_dropped_and_counted():
     assert edges.nodes.tolist() == ["a", "b"]
     with pytest.warns(PropaguleWarning, match="Dropped 1 of 2"):
         assert listed(parse_edges(pd.DataFrame({"u": [1, 2], "v": [2, None]}))) == [(1, 2)]
+
+
+def test_rows_with_no_end_at_all_are_counted():
+    with pytest.warns(PropaguleWarning, match="Dropped 2 of 3"):
+        parse_edges([(None, None), ("a", "b"), ("", " ")])
+
+
+BIG = 2**60
+LONG_IDS = {"source": [BIG, BIG + 1, None], "target": [BIG + 1, BIG + 2, BIG]}
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        dict,
+        pl.DataFrame,
+        pa.table,
+        lambda columns: list(zip(*columns.values(), strict=True)),
+        lambda columns: pd.DataFrame(columns, dtype="Int64"),
+        lambda columns: pd.DataFrame(columns, dtype="Int64").astype("category"),
+        lambda columns: pa.table({name: pa.array(ids).dictionary_encode() for name, ids in columns.items()}),
+        lambda columns: pl.DataFrame(columns, {"source": pl.UInt64, "target": pl.Int64}),
+    ],
+)
+def test_long_integers_beside_a_gap_stay_exact(form):
+    with pytest.warns(PropaguleWarning, match="Dropped 1 of 3"):
+        assert listed(parse_edges(form(LONG_IDS))) == [(BIG, BIG + 1), (BIG + 1, BIG + 2)]
+
+
+def test_ids_that_have_lost_digits_as_floats_are_refused():
+    with pytest.raises(InputError, match="lost their last digits"):
+        parse_edges(pd.DataFrame(LONG_IDS))
+
+
+@pytest.mark.parametrize(
+    ("ids", "kind", "expected"),
+    [
+        (["a", "b", "c"], pa.string_view(), ["a", "b", "c"]),
+        ([UUID(int=n).bytes for n in range(3)], pa.uuid(), [str(UUID(int=n)) for n in range(3)]),
+        ([1, 2**64 - 2, 2**64 - 1], pa.uint64(), [1, 2**64 - 2, 2**64 - 1]),
+    ],
+)
+def test_arrows_other_types_of_id(ids, kind, expected):
+    column = pa.array(ids, kind)
+    table = pa.table({"source": column[:2], "target": column[1:], "weight": [1, 2]})
+    assert listed(parse_edges(table)) == [(*expected[:2], 1), (*expected[1:], 2)]
+
+
+@pytest.mark.parametrize("dtype", [">i4", ">f8", np.float16])
+def test_arrays_of_any_byte_order_and_precision(dtype):
+    assert listed(parse_edges(np.array([[1, 2, 5], [2, 3, 7]], dtype))) == [(1, 2, 5), (2, 3, 7)]
+
+
+@pytest.mark.parametrize("other", ["c", 7])
+def test_a_no_break_space_makes_no_second_node(other):
+    assert parse_edges([("a", "b\u00a0"), ("\u202fb", other)]).nodes.tolist() == ["a", "b", other]
 
 
 @pytest.mark.parametrize("weight", [-1, np.inf, np.nan])

@@ -7,10 +7,12 @@ from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow
 from distributed import Client, Future, wait
+from distributed.comm import connect
 from scipy import sparse
 
 from propagule.engine import stepwise, traversal
@@ -20,6 +22,10 @@ from propagule.engine.threads import use_threads
 
 # A value that is sent to the workers has no recipe, so it is sent again if the workers that held it have died.
 RETRIES = 3
+# Seconds that a worker has to answer the client.
+KNOCK = 2
+
+_direct: WeakKeyDictionary[Client, bool] = WeakKeyDictionary()
 
 
 class ClusterOperator:
@@ -31,6 +37,7 @@ class ClusterOperator:
     def __init__(self, client: Client, blocks: list[Future], size: int) -> None:
         self.client, self.blocks, self.size = client, blocks, size
         wait(blocks)
+        self.direct = _reaches_workers(client)
         sums, entries, ranges = zip(*self._on_blocks(_summary, None), strict=True)
         self.degrees = self._interleaved(list(sums), np.empty(size))
         self.entries = sum(entries)
@@ -62,6 +69,7 @@ class ClusterOperator:
         for _ in range(RETRIES):
             with suppress(CancelledError, OSError):
                 return self._attempt(function, value, rest)
+        self.direct = False
         return self._attempt(function, value, rest)
 
     def _attempt(self, function: Callable[..., Any], value: np.ndarray | None, rest: Any) -> list[Any]:
@@ -72,7 +80,7 @@ class ClusterOperator:
             for worker, group in groups
         ]
         numbers = chain.from_iterable(group for _, group in groups)
-        results = dict(zip(numbers, chain.from_iterable(self.client.gather(tasks, direct=True)), strict=True))
+        results = dict(zip(numbers, chain.from_iterable(self.client.gather(tasks, direct=self.direct)), strict=True))
         return [results[number] for number in range(len(self.blocks))]
 
     def _groups(self) -> list[tuple[str, list[int]]]:
@@ -86,7 +94,7 @@ class ClusterOperator:
 
     def _send(self, value: np.ndarray) -> Future:
         """To one worker, from which the others fetch it. Dask's own broadcast can hang when a worker dies."""
-        return self.client.scatter([value], direct=True, hash=False)[0]
+        return self.client.scatter([value], direct=self.direct, hash=False)[0]
 
     def _interleaved(self, parts: list[np.ndarray], out: np.ndarray) -> np.ndarray:
         for number, part in enumerate(parts):
@@ -114,6 +122,23 @@ class ClusterEngine(ClusterOperator):
 
     def among(self, rows: np.ndarray) -> LocalEngine:
         return LocalEngine(self.subgraph(rows))
+
+
+def _reaches_workers(client: Client) -> bool:
+    """Whether vectors can go straight to the workers. Behind a firewall they pass through the scheduler."""
+    if client.direct_to_workers is not None:
+        return bool(client.direct_to_workers)
+
+    async def knock(worker: str) -> None:
+        await (await connect(worker, timeout=KNOCK, **client.connection_args)).close()
+
+    if client not in _direct:
+        try:
+            client.sync(knock, next(iter(client.nthreads())))
+            _direct[client] = True
+        except OSError:
+            _direct[client] = False
+    return _direct[client]
 
 
 def _call(

@@ -47,7 +47,7 @@ def from_edge_list(edges: EdgeList) -> list[Layer]:
     """The layers of edges between row numbers."""
     layers = []
     for code, name in enumerate(edges.layer_names):
-        own = slice(None) if edges.layers is None else np.flatnonzero(edges.layers == code)
+        own = edges.in_layer(code)
         weights = None if edges.weights is None else edges.weights[own]
         ends = edges.sources[own], edges.targets[own]
         layers.append(_from_ends(name, *ends, weights, len(edges.nodes), edges.directed))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import pandas as pd
+import pyarrow as pa
 
 from propagule.errors import InputError, PropaguleWarning
 from propagule.ids import few
@@ -172,9 +173,16 @@ def _choose_weight(others: pd.DataFrame) -> Hashable | None:
     if not names or len(names) > (1 if isinstance(names[0], str) else 2):
         return None
     column = others[names[0]]
+    if _is_categorical(column):  # Such as the key of a `key=value` folder.
+        return None
     if NOT_WEIGHT_WORDS.intersection(words(names[0])) or not _is_numeric(column) or _holds_times(column):
         return None
     return names[0]
+
+
+def _is_categorical(column: pd.Series) -> bool:
+    kind = column.dtype
+    return isinstance(kind, pd.CategoricalDtype) or isinstance(getattr(kind, "pyarrow_dtype", None), pa.DictionaryType)
 
 
 def _rough_numbers(column: pd.Series) -> pd.Series:

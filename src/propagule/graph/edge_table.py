@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from propagule.errors import InputError, PropaguleWarning
 from propagule.graph.edge_columns import SAMPLE_ROWS, EdgeColumns, check_one_kind, choose_columns, names_one_kind
-from propagule.graph.layers import SOLE_NAME, check_layer_count
-from propagule.graph.numbering import number_ids
+from propagule.graph.layers import SOLE_NAME, check_layer_count, layer_name
+from propagule.graph.numbering import joined_ids, number_ids
 from propagule.ids import TEXT, as_index, as_text, few
 
 NEEDS_WEIGHTS = "A minimum weight needs weights. Name their column with weight= (--weight)."
@@ -37,6 +37,10 @@ class EdgeList:
     layers: np.ndarray | None = None  # Each edge's position in `layer_names`. None where there is one layer.
     layer_names: tuple[str, ...] = (SOLE_NAME,)
     directed: bool = False
+
+    def in_layer(self, code: int) -> np.ndarray | slice:
+        """The index of the edges of one layer."""
+        return slice(None) if self.layers is None else np.flatnonzero(self.layers == code)
 
 
 def parse_edges(
@@ -78,14 +82,12 @@ def parse_edges(
 def stack_layers(lists: Mapping[str, EdgeList]) -> EdgeList:
     """One list in which each of these is a layer, with nodes matched by id. A list's own layers become "name: own"."""
     parts = list(lists.values())
-    names = [
-        name if part.layers is None else f"{name}: {own}" for name, part in lists.items() for own in part.layer_names
-    ]
+    owns = [[None] if part.layers is None else part.layer_names for part in parts]
+    names = [layer_name(name, own) for name, several in zip(lists, owns, strict=True) for own in several]
     check_layer_count(len(names))
     indexes = [part.nodes for part in parts]
-    if len({index.dtype for index in indexes}) > 1:  # One file's ids may have been read as numbers.
-        indexes = [as_index(as_text(index)) for index in indexes]
-    codes, nodes = pd.factorize(indexes[0].append(indexes[1:]), sort=indexes[0].dtype.kind in "iu")
+    ids = joined_ids(indexes)
+    codes, nodes = pd.factorize(ids, sort=ids.dtype.kind in "iu")
     places = np.split(codes.astype(np.int32), np.cumsum([len(index) for index in indexes[:-1]]))
     sources, targets, weights, layers, first = [], [], [], [], 0
     for part, rows in zip(parts, places, strict=True):
@@ -171,21 +173,39 @@ def _as_frame(edges: Any) -> pd.DataFrame:
         frame = edges
     elif hasattr(edges, "__arrow_c_stream__"):
         table = edges.to_arrow() if hasattr(edges, "to_arrow") else pa.table(edges)  # Polars then gives plain text.
-        frame = table.to_pandas(types_mapper={pa.string(): TEXT, pa.large_string(): TEXT}.get)
+        frame = table.to_pandas(types_mapper=pd.ArrowDtype)  # NumPy's types would round integers beside a gap.
     elif isinstance(edges, np.ndarray):
         if edges.ndim != 2 or edges.shape[1] > 4:
             raise InputError(f"An array of edges needs a row for each edge and 2 or 3 columns, not {edges.shape}.")
         frame = pd.DataFrame(edges)
     elif isinstance(edges, dict):
-        frame = pd.DataFrame(edges)
+        frame = _from_python(edges)
     elif isinstance(edges, str) or not hasattr(edges, "__iter__") or hasattr(edges, "tocsr"):
         raise InputError("Edges must be a table, tuples or a NetworkX graph. For a file use read_graph.")
     else:
-        frame = pd.DataFrame(list(edges))
+        frame = _from_python(list(edges))
         if 2 in frame and isinstance(frame[2].iloc[0], dict):  # As NetworkX's edges(data=True) gives them.
             frame[2] = [attributes.get("weight", 1.0) for attributes in frame[2]]
     if not len(frame):
         raise InputError("There are no edges.")
+    odd = {name: usual_type(kind) for name, kind in frame.dtypes.items() if usual_type(kind) != kind}
+    return frame.astype(odd) if odd else frame
+
+
+def usual_type(kind: Any) -> Any:
+    """A type with the same values that pandas and SciPy can work on: in this machine's byte order, and not float16."""
+    if not isinstance(kind, np.dtype):
+        return kind
+    return np.promote_types(kind, np.float32) if kind.kind == "f" else kind.newbyteorder("=")
+
+
+def _from_python(values: Any) -> pd.DataFrame:
+    """Left to pandas, a None would turn the integers beside it into floats."""
+    frame = pd.DataFrame(values)
+    if len(with_gaps := frame.select_dtypes(float).isna().any().loc[lambda found: found].index):
+        cells = pd.DataFrame(values, dtype=object)
+        for name in with_gaps:
+            frame[name] = pd.arrays.ArrowExtensionArray(pa.array(cells[name], from_pandas=True))
     return frame
 
 

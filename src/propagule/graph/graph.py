@@ -1,6 +1,6 @@
 """The graph: ids, with edges or features or both."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,7 +12,7 @@ from propagule.engine.protocol import Engine, Operator
 from propagule.engine.threads import parallel_map
 from propagule.errors import InputError
 from propagule.graph.adjacency import from_edge_list, from_matrices
-from propagule.graph.edge_table import EdgeList, parse_edges
+from propagule.graph.edge_table import EdgeList, parse_edges, stack_layers
 from propagule.graph.layers import Layer, largest_unit, summed_arrows, summed_edges
 from propagule.ids import few, locate, make_index
 
@@ -51,12 +51,16 @@ class Graph:
 
         The keywords `source`, `target`, `weight` and `layer` name columns, `min_weight` drops fainter edges,
         `directed` makes each edge an arrow from source to target, and `bipartite` gives each of the two columns ids of
-        its own.
+        its own. A mapping from names to data frames makes each a layer.
         """
-        if type(edges).__module__.startswith("dask"):
+        tables = list(edges.values()) if isinstance(edges, Mapping) else []
+        several = bool(tables) and all(hasattr(table, "columns") for table in tables)
+        if type(tables[0] if several else edges).__module__.startswith("dask"):
             from propagule.graph.cluster import load_edges
 
             return cls.assemble(*load_edges(edges, **columns))
+        if several:
+            edges = stack_layers({name: parse_edges(table, **columns) for name, table in edges.items()})
         parsed = edges if isinstance(edges, EdgeList) else parse_edges(edges, **columns)
         return cls.assemble(parsed.nodes, from_edge_list(parsed), sides=parsed.sides)
 
@@ -112,7 +116,7 @@ class Graph:
     @property
     def edge_count(self) -> int:
         """The number of edges, or of arrows, in the `given_layers`."""
-        return sum(own.outgoing.entries if own.outgoing else own.edges.entries // 2 for own in self.given_layers)
+        return sum(layer.edge_count for layer in self.given_layers)
 
     def with_features(self, table: Any, metric: str = "auto") -> "Graph":
         """The same nodes and edges with these features: a pandas frame indexed by id, or any table in node order."""

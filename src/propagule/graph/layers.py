@@ -21,7 +21,7 @@ MOST_LAYERS = 200
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """One kind of edge. All of its weights are the user's divided by `unit`, so that the largest is 1.
+    """One kind of edge. All of its weights are the user's divided by `unit`, which is about the largest.
 
     `edges` is undirected: a pair that is joined both ways has the larger weight. A directed layer also has
     `outgoing`, whose product sums over the nodes that a node points to, and `incoming`, which is its transpose. A link
@@ -39,6 +39,11 @@ class Layer:
     def link(self) -> bool:
         """Whether the edges come from shared identifiers."""
         return self.values is not None
+
+    @property
+    def edge_count(self) -> int:
+        """The number of edges, or of arrows, in a layer that is not a link."""
+        return self.edges.entries // 2 if self.outgoing is None else self.outgoing.entries
 
     def shared_value(self, row: int) -> Any:
         """The value that joins this row to all of its neighbours in a link layer. Otherwise None."""
@@ -64,6 +69,11 @@ def link_weights(counts: np.ndarray) -> np.ndarray:
     and one that thousands hold, such as "unknown", carries no more than one pair does.
     """
     return 2 / (counts * (counts - 1.0))
+
+
+def layer_name(*parts: object) -> str:
+    """A layer's name, from that of its table and its value in the column of layers. Either may be None."""
+    return ": ".join(str(part) for part in parts if part is not None) or SOLE_NAME
 
 
 def check_layer_count(count: int) -> None:
