@@ -15,6 +15,8 @@ import pyarrow.compute as pc
 from propagule.errors import InputError, PropaguleWarning
 
 TEXT = pd.StringDtype("pyarrow")
+# Spaces, with those of no width that come along when text is copied from a page or a spreadsheet.
+_UNSEEN = " \t\u00a0\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"
 _FULL_STOP = re.compile(r"(?<=[^\W\d_])\.$")  # After a letter.
 
 
@@ -64,7 +66,7 @@ def tidy(text: pa.Array | pa.ChunkedArray, form: Literal["NFC", "NFKC"] = "NFC")
     text = pc.utf8_trim_whitespace(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text)
     accented = pc.invert(pc.string_is_ascii(text)).fill_null(False)
     if accented.true_count:  # Arrow's own utf8_normalize does not compose.
-        composed = [unicodedata.normalize(form, value) for value in text.filter(accented).to_pylist()]
+        composed = [unicodedata.normalize(form, value).strip(_UNSEEN) for value in text.filter(accented).to_pylist()]
         text = pc.replace_with_mask(text, accented, pa.array(composed, text.type))
     blank = pc.equal(text, "")
     return pc.if_else(blank, None, text) if blank.true_count else text

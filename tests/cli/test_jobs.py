@@ -209,15 +209,8 @@ def test_seeds_under_the_second_columns_name_never_land_on_the_first(run):
     assert done.table.node[done.table.trust != ""].tolist() == ["account:01"]
 
 
-@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("TRUE", "FALSE"), ("Yes", "no")])
-def test_rows_marked_as_no_do_not_become_seeds(run, yes, no):
-    done = run("rank --graph e.csv --seeds s.csv", e_csv=CHAIN, s_csv=f"id,is_fraud\n001,{yes}\n106,{no}\n")
-    assert (done.status, "--negatives" in done.err) == (2, True)
-    assert run("rank --graph e.csv --seeds s.csv", s_csv=f"id,is_fraud\n001,{yes}\n002,{yes}\n").status == 0
-
-
 def test_a_yes_after_thousands_of_noes_is_still_seen(run):
-    done = run("rank --graph e.csv --seeds s.csv", e_csv=CHAIN, s_csv="id,is_fraud\n" + "106,0\n" * 3000 + "001,1\n")
+    done = run("rank --graph e.csv --seeds s.csv", e_csv=CHAIN, s_csv="id,flag\n" + "106,0\n" * 3000 + "001,1\n")
     assert (done.status, "--negatives" in done.err) == (2, True)
 
 

@@ -7,7 +7,7 @@ from propagule import InputError, PropaguleWarning
 from propagule.ids import as_index
 from propagule.io.labels import merge, read_labels
 from propagule.io.names import Directory, read_names
-from propagule.io.seeds import read_seeds
+from propagule.io.seeds import SeedColumns, read_seeds
 
 NODES = Directory(as_index(["a", "b", "c", "35", "New York", "x;y", "gene", "=1+1", "device:35"]), prefix="device")
 
@@ -33,17 +33,17 @@ def labels_of(*paths, label_column=None, unknown=()):
     ],
 )
 def test_a_seed_list_reads_the_same_however_it_was_saved(write, text):
-    assert read_seeds(write(text), NODES) == {None: {"a": 1, "b": 1}}
+    assert read_seeds(write(text), NODES).sets == {None: {"a": 1, "b": 1}}
 
 
 @pytest.mark.parametrize("seeds", [["New York"], ["x;y"], ["gene", "a"], ["a", "35"]])
 def test_an_id_is_neither_split_nor_taken_for_a_header(write, seeds):
-    assert list(read_seeds(write("\n".join(seeds)), NODES)[None]) == seeds
+    assert list(read_seeds(write("\n".join(seeds)), NODES).sets[None]) == seeds
 
 
 @pytest.mark.parametrize("text", ["a 1\nb 2.5\n", "weight;node\n1;a\n2,5;b\n", "node,weight\na\nb,2.5\n"])
 def test_seed_weights(write, text):
-    assert read_seeds(write(text), NODES) == {None: {"a": 1, "b": 2.5}}
+    assert read_seeds(write(text), NODES).sets == {None: {"a": 1, "b": 2.5}}
 
 
 @pytest.mark.parametrize(("text", "fault"), [("a,1\nb,-2\n", "'b' is '-2'"), ("a,1\na,2\n", "two weights")])
@@ -54,17 +54,17 @@ def test_bad_seed_weights(write, text, fault):
 
 def test_unknown_seeds_are_named(write):
     with pytest.warns(PropaguleWarning, match="'zz'"):
-        assert read_seeds(write("zz\na\n"), NODES) == {None: {"a": 1}}
+        assert read_seeds(write("zz\na\n"), NODES).sets == {None: {"a": 1}}
     with pytest.raises(InputError, match=r"'zz'.*'a', 'b'"):
         read_seeds(write("zz\n"), NODES)
 
 
 def test_many_sets(write):
     expected = {"one": {"a": 1, "b": 1}, "two": {"c": 1}}
-    assert read_seeds(write("one\tabout\ta\tb\ntwo\t\tc\t\n", "s.gmt"), NODES) == expected
-    assert read_seeds(write("set,node\none,a\ntwo,c\none,b\n"), NODES) == expected
+    assert read_seeds(write("one\tabout\ta\tb\ntwo\t\tc\t\n", "s.gmt"), NODES).sets == expected
+    assert read_seeds(write("set,node\none,a\ntwo,c\none,b\n"), NODES).sets == expected
     lists = write("# disease\tgenes\tmore\none\ta;b\tc\none\ta\tb\ntwo\tc\n")
-    assert read_seeds(lists, NODES, set_column="disease", node_column="genes") == expected
+    assert read_seeds(lists, NODES, SeedColumns("genes", "disease")).sets == expected
 
 
 def test_a_count_that_looks_like_an_id_is_not_guessed_to_be_one(write):
@@ -73,8 +73,8 @@ def test_a_count_that_looks_like_an_id_is_not_guessed_to_be_one(write):
 
 
 def test_a_header_names_the_side_of_a_bipartite_graph(write):
-    assert list(read_seeds(write("device\n35\n"), NODES)[None]) == ["device:35"]
-    assert list(read_seeds(write("account\n35\n"), NODES)[None]) == ["35"]
+    assert list(read_seeds(write("device\n35\n"), NODES).sets[None]) == ["device:35"]
+    assert list(read_seeds(write("account\n35\n"), NODES).sets[None]) == ["35"]
 
 
 def test_names_translate_and_ambiguous_ones_are_reported(write):
@@ -84,7 +84,7 @@ def test_names_translate_and_ambiguous_ones_are_reported(write):
     directory = read_names(write(aliases, "aliases.txt"), NODES)
     assert directory.names[:2].tolist() == ["dnaK", "seg"]
     with pytest.warns(PropaguleWarning) as caught:
-        assert list(read_seeds(write("DNAK\nseg\ngrpE\nc\nlost\n"), directory)[None]) == ["a", "b", "c"]
+        assert list(read_seeds(write("DNAK\nseg\ngrpE\nc\nlost\n"), directory).sets[None]) == ["a", "b", "c"]
     unknown, ambiguous = (str(warning.message) for warning in caught)
     assert "'lost'" in unknown
     assert "ambiguous: 'seg'" in ambiguous

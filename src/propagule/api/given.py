@@ -1,19 +1,35 @@
 """From the user's labels to row numbers and class codes."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from propagule.errors import InputError
-from propagule.ids import as_index, encode_labels, locate, unknown_message
+from propagule.ids import as_index, encode_labels, few, locate, unknown_message
 from propagule.labelling.given import Given
 from propagule.progress import advise
 
+WORDS_FOR_UNKNOWN = frozenset(
+    {"unknown", "unlabelled", "unlabeled", "unassigned", "unclassified", "undetermined", "tbd", "todo"}
+    | {"na", "n/a", "nan", "null", "none", "?", "-", ".", "#n/a", "<na>"}
+)
+MOST_LONE_CLASSES = 2_000  # Classes with a single label. Time and memory grow with nodes × classes.
+FEWEST_NUMBERS = 8  # Fewer different numbers may well be classes.
+USE_TAG = "To give a node several labels, use tag."
 
-def given_labels(nodes: pd.Index, labels: Any) -> Given:
-    """From a mapping or a Series keyed by id, or a sequence in node order with None or NaN for the unknown."""
+
+def given_labels(nodes: pd.Index, labels: Any, *, complete: bool = False) -> Given:
+    """From a mapping or a Series keyed by id, or a sequence in node order with None or NaN for the unknown.
+
+    With `complete`, every node is expected to have a label, as in an evaluation.
+    """
+    entries = labels.values() if isinstance(labels, Mapping) else labels if isinstance(labels, Iterable) else ()
+    if any(isinstance(entry, list | set | frozenset) for entry in islice(entries, 1000)):
+        raise InputError(f"A label must be one class, not a list. {USE_TAG}")
     if isinstance(labels, Mapping | pd.Series):
         ids = as_index(list(labels) if isinstance(labels, Mapping) else labels.index)
         values = as_index(list(labels.values()) if isinstance(labels, Mapping) else labels)
@@ -40,16 +56,48 @@ def given_labels(nodes: pd.Index, labels: Any) -> Given:
         raise InputError(
             f"Node {nodes[rows[clashes]].tolist()[0]!r} has two labels, {first!r} and {second!r}. Keep one."
         )
-    if len(rows) == len(nodes) and len(classes) > 2:
-        _refuse_marks(codes, classes)
+    counts = np.bincount(codes, minlength=len(classes))
+    _refuse_other_targets(classes, counts)
+    if len(rows) == len(nodes) and not complete:
+        _refuse_marks(classes, counts)
     return Given(rows, codes, np.asarray(classes))
 
 
-def _refuse_marks(codes: np.ndarray, classes: np.ndarray) -> None:
-    """scikit-learn marks unknown labels with −1. Taken for a class, it would leave nothing to label."""
-    counts = np.bincount(codes)
-    if 2 * counts.max() > len(codes) and str(classes[counts.argmax()]) in ("-1", "-1.0"):
+def _refuse_other_targets(classes: np.ndarray, counts: np.ndarray) -> None:
+    """Refuse labels that are measurements, lists of tags or ids, which would each become a class."""
+    lone = np.count_nonzero(counts == 1)
+    numbers = pd.to_numeric(pd.Series(classes).astype(str).str.replace(",", "."), errors="coerce").dropna()
+    if len(numbers) >= max(FEWEST_NUMBERS, 0.9 * len(classes)):
+        if (numbers % 1 != 0).any():  # Few of them, each used often, are grades or the like.
+            measured = 3 * lone >= len(classes) or len(classes) > 100
+        else:  # The codes of classes lie close together.
+            measured = lone > max(20, 0.8 * len(classes)) and np.ptp(numbers) > 10 * len(classes)
+        if measured:
+            raise InputError(
+                f"The labels are {len(classes):,} different numbers, such as {few(classes, 3)}. To predict a number, "
+                "use regress. If they are classes, put a letter before each."
+            )
+    if lone > MOST_LONE_CLASSES:
         raise InputError(
-            f"Every node has a label, and {counts.max():,} of them are -1. If that means unknown, use None instead "
-            "(--unknown -1). If it is a class, rename it."
+            f"{lone:,} of the {counts.sum():,} labels occur only once, and the limit is {MOST_LONE_CLASSES:,}. They "
+            f"look like ids or free text: {few(classes[counts == 1], 3)}. Choose another column, or merge classes."
         )
+    names = {name for name in classes if isinstance(name, str)}
+    for name in sorted(names):
+        parts = [part.strip() for part in re.split("[;|,]", name) if part.strip()]
+        if len(parts) > 1 and (";" in name or names.issuperset(parts)):
+            raise InputError(f"The label {few([name])} lists several. {USE_TAG} If it is one class, rename it.")
+
+
+def _refuse_marks(classes: np.ndarray, counts: np.ndarray) -> None:
+    """Refuse a mark for the unknown, such as scikit-learn's −1, which as a class leaves nothing to label."""
+    for name, count in zip(classes.tolist(), counts, strict=True):
+        word = str(name).strip().lower()
+        # These may well be real classes, unless they are most of the labels.
+        if word in ("-1", "-1.0", "none", "-") and (2 * count <= counts.sum() or len(classes) < 3):
+            continue
+        if word in WORDS_FOR_UNKNOWN or word in ("-1", "-1.0"):
+            raise InputError(
+                f"Every node has a label, and {count:,} of them are {name!r}. If that means unknown, use None "
+                f"instead (--unknown {name!r}). If it is a class, rename it."
+            )

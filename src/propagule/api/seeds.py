@@ -1,12 +1,16 @@
 """From the user's seeds to row numbers."""
 
+import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sized
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from propagule.errors import InputError
+from propagule.api.pvalues import is_p_value, p_value_weights
+from propagule.errors import InputError, PropaguleWarning
+from propagule.graph.edge_columns import words
+from propagule.graph.joins import names_ids
 from propagule.ids import as_index, few, locate, unknown_message
 from propagule.progress import advise
 from propagule.ranking.seeds import Seeds, Weighted
@@ -23,7 +27,7 @@ def negative_rows(nodes: pd.Index, negatives: Any) -> Weighted:
 
 def seed_rows(nodes: pd.Index, seeds: Any, kind: str = "seeds") -> Weighted:
     """The distinct rows, ascending, and the weights of a collection of ids or a mapping from id to weight."""
-    ids, weights = _ids_and_weights(seeds, kind)
+    ids, weights = _ids_and_weights(nodes, seeds, kind)
     if not len(ids):
         raise InputError(f"There are no {kind}. Give at least one node id.")
     rows = locate(nodes, ids)
@@ -39,7 +43,7 @@ def named_seeds(nodes: pd.Index, seed_sets: Any, negatives: Weighted) -> dict[Ha
     lists, unknown, empty = {}, [], []
     for name, seeds in _sets(seed_sets).items():
         try:
-            ids, weights = _ids_and_weights(seeds, "seeds")
+            ids, weights = _ids_and_weights(nodes, seeds, "seeds")
             rows = locate(nodes, ids)
             unknown += ids[rows < 0].tolist()
             if (rows >= 0).any():
@@ -71,9 +75,11 @@ def _sets(seed_sets: Any) -> Mapping[Hashable, Any]:
     }
 
 
-def _ids_and_weights(seeds: Any, kind: str) -> tuple[pd.Index, np.ndarray]:
+def _ids_and_weights(nodes: pd.Index, seeds: Any, kind: str) -> tuple[pd.Index, np.ndarray]:
     if isinstance(seeds, str | bytes) or not hasattr(seeds, "__iter__"):
         raise InputError(f"The {kind} must be a collection of ids. For a single one, write [{seeds!r}].")
+    if isinstance(seeds, pd.Series):
+        seeds = _from_series(nodes, seeds, kind)
     ids = as_index(list(seeds) if isinstance(seeds, Mapping) else seeds)
     weights = np.ones(len(ids))
     if isinstance(seeds, Mapping):
@@ -82,6 +88,31 @@ def _ids_and_weights(seeds: Any, kind: str) -> tuple[pd.Index, np.ndarray]:
             wrong = list(seeds)[np.argmin(sound)]
             raise InputError(f"The weight of {wrong!r} is {seeds[wrong]!r}. Give a positive number, or leave it out.")
     return ids, weights
+
+
+def _from_series(nodes: pd.Index, seeds: pd.Series, kind: str) -> Any:
+    """A Series is a column of ids, or weights or a mask keyed by id. Whole numbers may be either of the first two."""
+    seeds = seeds.infer_objects()
+    if pd.api.types.is_bool_dtype(seeds):
+        return seeds.index[seeds.fillna(False).to_numpy(bool)]
+    if not pd.api.types.is_numeric_dtype(seeds) or not len(seeds):
+        return seeds
+    with warnings.catch_warnings(action="ignore", category=PropaguleWarning):
+        values, index = (locate(nodes, ids) >= 0 for ids in (seeds, seeds.index))
+    if values.all() or (seeds.dropna() % 1 == 0).all():
+        values_fit, index_fits = values.mean() >= 0.5, index.mean() >= 0.5
+        counts = seeds.index.equals(pd.RangeIndex(len(seeds))) or seeds.index.equals(pd.Index(seeds))
+        is_weight = bool({"weight", "score", "count"}.intersection(words(seeds.name)))
+        if not is_weight and (counts or names_ids(seeds.name) or not index_fits):
+            return seeds
+        if values_fit and not is_weight and not names_ids(seeds.index.name):
+            raise InputError(
+                f"Both the index and the values of this Series are nodes, so either could be the {kind}. Pass "
+                "series.tolist() if the values are, or series.to_dict() if the index is, with the values as weights."
+            )
+    if not seeds.index.is_unique:
+        raise InputError(f"{few(seeds.index[seeds.index.duplicated()], 1)} is listed twice with a weight. Keep one.")
+    return dict(zip(seeds.index, p_value_weights(seeds) if is_p_value(seeds.name) else seeds, strict=True))
 
 
 def _distinct(rows: np.ndarray, weights: np.ndarray) -> Weighted:

@@ -2,17 +2,18 @@
 
 from argparse import Namespace
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import fields
-from pathlib import Path
-from typing import Any
 
 from propagule.cli.options import given
 from propagule.errors import InputError
 from propagule.io.dataset import Dataset
 from propagule.io.graphs import Network
-from propagule.io.seeds import Seeds, read_seeds
+from propagule.io.rounds import typed_labels
+from propagule.io.seeds import SeedColumns, Weights, merge_seeds, read_seeds
 from propagule.io.sources import Sources
-from propagule.progress import advise
+from propagule.io.verdicts import Verdicts
+from propagule.progress import quietly
 
 EDGE_OPTIONS = ["source", "target", "weight", "min_weight", "bipartite"]
 
@@ -25,27 +26,48 @@ def load(options: Namespace) -> Dataset:
     if edge_options and options.graph is None:
         raise InputError(f"--{next(iter(edge_options)).replace('_', '-')} is about edges, so it needs --graph.")
     sources = Sources(edge_options=edge_options, **given(options, *(field.name for field in fields(Sources))))
-    if not getattr(options, "scheduler", None):
-        return Dataset(sources)
-    if options.features is not None:
-        raise InputError("A cluster works on edges alone. Leave out --features, or --scheduler.")
-    from propagule.io.cluster import read_cluster_graph
+    network = None
+    if getattr(options, "scheduler", None):
+        if options.features is not None:
+            raise InputError("A cluster works on edges alone. Leave out --features, or --scheduler.")
+        from propagule.io.cluster import read_cluster_graph
 
-    return Dataset(sources, Network(read_cluster_graph(options.graph, **edge_options), "held by the cluster"))
+        network = Network(read_cluster_graph(options.graph, **edge_options), "held by the cluster")
+    data = Dataset(sources, network)
+    _spare_typed_labels(options, data)
+    return data
 
 
-def load_seeds(options: Namespace, data: Dataset) -> tuple[dict[str | None, Seeds], list[Hashable]]:
+def load_seeds(options: Namespace, data: Dataset) -> tuple[dict[str | None, Weights], list[Hashable]]:
     """The sets of seeds, of which a plain list is the one called None, and the negatives."""
-    sets = read_seeds(options.seeds, data.directory, **given(options, "node_column", "set_column"))
-    negatives = getattr(options, "negatives", None)
-    return sets, ids_in(negatives, data, kind="negatives") if negatives else []
+    if not options.seeds:
+        raise InputError("Pass --seeds with a file of node ids.")
+    if options.seed_weight and options.seed_p_value:
+        raise InputError("Pass --seed-weight or --seed-p-value, not both.")
+    verdicts = Verdicts(options.verdict_column, options.confirmed, options.cleared)
+    sets = getattr(options, "set_column", None)
+    chosen = SeedColumns(options.node_column, sets, options.seed_weight, options.seed_p_value, verdicts)
+    listed = merge_seeds([read_seeds(path, data.directory, chosen) for path in options.seeds])
+    negatives = listed.negatives
+    if path := getattr(options, "negatives", None):
+        words = Verdicts(None, options.confirmed, options.cleared) if verdicts.column is not False else verdicts
+        others = read_seeds(path, data.directory, SeedColumns(weight=False, verdicts=words), "negatives")
+        if not (listed_too := others.negatives or [node for ids in others.sets.values() for node in ids]):
+            raise InputError(f"{path}: No row has a verdict. If every row is a negative, pass --verdict-column none.")
+        negatives = negatives + listed_too
+    return listed.sets, negatives
 
 
-def ids_in(path: Path, data: Dataset, **options: Any) -> list[Hashable]:
-    """A plain list of ids, where neither sets nor weights have a meaning."""
-    first, *others = read_seeds(path, data.directory, **options).values()
-    if others:
-        raise InputError(f"{path}: One list of ids is needed here, and it holds {len(others) + 1:,} sets.")
-    if len(set(first.values())) > 1:
-        advise(f"The weights in {path.name} are not used here.")
-    return list(first)
+def _spare_typed_labels(options: Namespace, data: Dataset) -> None:
+    """Refuse to write over labels that a person typed, unless the job's own files of labels hold them too."""
+    # The labelling page adds to its output, and does not replace it.
+    names = [name for name in options.output_options if options.command != "label"]
+    for path in given(options, *names).values():
+        if path.suffix not in (".npz", ".h5ad", ".html") and (typed := typed_labels(path, data.directory.knows)):
+            with quietly(), suppress(InputError):
+                known = data.labels(needed=False).by_id(data.nodes)
+                typed -= set(zip(map(str, known.index), known, strict=True))
+            if typed:
+                raise InputError(
+                    f"{path} holds labels ({len(typed):,}) that would be lost. Choose another name, or delete it."
+                )

@@ -62,6 +62,10 @@ def add_reading(command: argparse.ArgumentParser) -> None:
     add("--weight", **COLUMN, type=column_or_none, help="the edges' weights, or 'none'")
     add("--min-weight", type=float, metavar="X", help="drop edges lighter than this")
     add("--bipartite", action=argparse.BooleanOptionalAction, help="whether each of the two columns has its own ids")
+    add = command.add_argument_group("reading text").add_argument
+    add("--encoding", metavar="NAME", help="of the text files, such as cp1252 or utf-16 (default: UTF-8)")
+    add("--header", **INPUT, **SEVERAL, help="files whose first row names the columns")
+    add("--no-header", **INPUT, **SEVERAL, help="files whose first row is data")
     add = command.add_argument_group("reading features").add_argument
     add("--id-column", **COLUMN, type=column_or_none, help="the rows' ids, or 'none'")
     add("--label-column", **COLUMN, help="the labels, which never become a feature")
@@ -79,7 +83,12 @@ def add_known(command: argparse.ArgumentParser, *, seeds: bool, labels: bool) ->
     """The seeds or labels. Returns the function that adds a further option to their group."""
     add = command.add_argument_group("what is known").add_argument
     if seeds:
-        add("--seeds", **INPUT, required=not labels, help="ids, one a line; or a table; or a .gmt file of sets")
+        add("--seeds", **INPUT, **SEVERAL, help="ids, one a line; or a table; or a .gmt file of sets")
+        add("--seed-weight", **COLUMN, type=column_or_none, help="the seeds' weights, or 'none'")
+        add("--seed-p-value", **COLUMN, help="p-values, which weigh the seeds by -log10 p")
+        add("--verdict-column", **COLUMN, type=column_or_none, help="tells seeds from negatives, or 'none'")
+        add("--confirmed", metavar="WORD", **SEVERAL, default=[], help="the verdicts that mark a seed")
+        add("--cleared", metavar="WORD", **SEVERAL, default=[], help="the verdicts that mark a negative")
     if labels:
         add("--labels", **INPUT, **SEVERAL, default=[], help="tables of nodes and labels; a later one wins")
         add("--unknown", metavar="WORD", **SEVERAL, default=[], help="words that mean there is no label")

@@ -30,10 +30,21 @@ class _Once(argparse.Action):
         setattr(options, self.dest, values)
 
 
+class _OnceOrNot(argparse.BooleanOptionalAction):
+    """An option and its negation, of which only one may be given."""
+
+    def __call__(self, parser: argparse.ArgumentParser, options: Any, values: Any, flag: str | None = None) -> None:
+        earlier = getattr(options, self.dest)
+        super().__call__(parser, options, values, flag)
+        if earlier is not None and earlier != getattr(options, self.dest):
+            parser.error(f"{'/'.join(self.option_strings)} is given twice, both ways. Keep one")
+
+
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
         self.register("action", None, _Once)
+        self.register("action", argparse.BooleanOptionalAction, _OnceOrNot)
         self.set_defaults(passed=frozenset())
 
     def error(self, message: str) -> NoReturn:

@@ -49,6 +49,7 @@ class Dataset:
             if rows is not None and (path := sources.rows or sources.features):
                 network, self._values = join(network, rows, path)
             self.nodes, self.columns = network.content.nodes, network.attributes
+        self._numbered = self.columns if network is None and rows is not None and rows.ids is None else None
         self._network = network
         self.directory = Directory(self.nodes, prefix=None if network is None else _prefix(network.content))
         if sources.names is not None:
@@ -74,7 +75,9 @@ class Dataset:
             parts.append(column_labels(self.columns[self.label_column], sources.unknown))
             logger.info(f"Labels from column {self.label_column!r}: {len(parts[0].rows):,}.")
         for path in sources.labels:
-            parts.append(read_labels(path, self.directory, sources.node_column, wanted, sources.unknown))
+            parts.append(
+                read_labels(path, self.directory, sources.node_column, wanted, sources.unknown, self._numbered)
+            )
         labels = merge(parts)
         if needed and not len(labels.rows):
             raise InputError("Every label is empty. Label a few nodes first: `propagule suggest` says which.")

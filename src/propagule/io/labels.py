@@ -10,18 +10,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from propagule.api.given import WORDS_FOR_UNKNOWN
 from propagule.errors import InputError
 from propagule.graph.edge_columns import find_column, is_row_number
 from propagule.ids import as_index, encode_labels, few, fold, locate
 from propagule.io.names import Directory
-from propagule.io.numbers import GAPS
 from propagule.io.opening import reading
 from propagule.io.output import unescape
+from propagule.io.rounds import LABEL_COLUMNS, PROPOSED, follow_rows
 from propagule.io.table import Columns, first_named, open_table, texts
-from propagule.progress import advise, logger, quietly
-
-LABEL_COLUMNS = ["label", "labels", "class"]
-WORDS_FOR_UNKNOWN = GAPS | {"unknown", "unlabelled", "unlabeled", "unassigned"}
+from propagule.progress import advise, logger
 
 
 @dataclass(frozen=True)
@@ -45,9 +43,17 @@ def column_labels(column: pa.ChunkedArray, unknown: Collection[str]) -> Labels:
 
 
 def read_labels(
-    path: Path, directory: Directory, node_column: Hashable, label_column: Hashable, unknown: Collection[str]
+    path: Path,
+    directory: Directory,
+    node_column: Hashable,
+    label_column: Hashable,
+    unknown: Collection[str],
+    numbered: Columns | None = None,
 ) -> Labels:
-    """Read a table of nodes and labels. Of `classify`'s own output, only the labels that it was given count."""
+    """Read a table of nodes and labels. Of `classify`'s own output, only the labels that it was given count.
+
+    Where the nodes are only the row numbers of a table, `numbered` is its columns, to check the file against.
+    """
     with reading(path):
         table = open_table(path, usual_header=True, named=[node_column, label_column], knows=directory.knows)
         if len(table.names) < 2:
@@ -59,24 +65,29 @@ def read_labels(
         given = first_named(table.names, ["given"]) if first_named(table.names, ["confidence"]) else None
         if given is not None:
             values = pc.if_else(pc.is_in(fold(texts(columns[given])), pa.array(["true", "1"])), values, None)
+        copies = {name: cells for name, cells in columns.items() if name not in (node_column, label_column)}
+
+        def follow(rows: np.ndarray, mask: pa.Array) -> np.ndarray:
+            lines = {name: cells.filter(mask) for name, cells in copies.items()}
+            return follow_rows(rows, lines, numbered) if numbered and len(rows) else rows
+
+        if orphans := pc.and_(ids.is_null(), values.is_valid()).true_count:
+            advise(f"{path.name}: Left out {orphans:,} labels that have no node beside them.")
         labelled = pc.and_(ids.is_valid(), values.is_valid())
-        rows = directory.rows(ids.filter(labelled), "labelled ids")
+        stated = directory.rows(ids.filter(labelled), "labelled ids")
+        rows = follow(stated, labelled)
+        if moved := np.count_nonzero(rows != stated):
+            advise(f"{moved:,} rows have moved since {path.name} was made. They were found again by its columns.")
         rows, values = _distinct(rows[rows >= 0], values.filter(labelled).filter(rows >= 0), directory.nodes)
+    passed = rows[:0]
     # A file that lists every node has blanks for what is not known yet, not for what was passed over.
-    blanks = ids.filter(pc.invert(labelled)).drop_null() if len(ids) < len(directory.nodes) else ids[:0]
-    passed = locate(directory.nodes, unescape(blanks))
+    if len(ids) < len(directory.nodes):
+        blank = pc.and_not(ids.is_valid(), labelled)
+        with suppress(InputError):  # At worst they are suggested again.
+            passed = follow(locate(directory.nodes, unescape(ids.filter(blank))), blank)
     columns_used = f"ids from column {node_column!r}, labels from column {label_column!r}"
     logger.info(f"Read {path.name}: labels: {len(rows):,}; {columns_used}{', given ones only' * (given is not None)}.")
     return Labels(rows, values, passed[passed >= 0])
-
-
-def check_replaceable(path: Path, directory: Directory, known: Labels) -> None:
-    """Refuse to write over a round of suggestions that is filled in, unless its labels are `known` from elsewhere."""
-    typed = known.rows[:0]
-    with suppress(InputError), quietly():
-        typed = read_labels(path, directory, "node", "label", ()).rows if path.is_file() else typed
-    if lost := len(np.setdiff1d(typed, known.rows)):
-        raise InputError(f"{path} holds labels ({lost:,}) that would be lost. Choose another name, or delete it.")
 
 
 def merge(parts: Sequence[Labels]) -> Labels:
@@ -107,9 +118,15 @@ def _choose(columns: Columns, directory: Directory, node: Hashable, label: Hasha
             if len(names) > 2 and first_named(names, LABEL_COLUMNS) is None:
                 raise
             label = None
+    if label == PROPOSED or (PROPOSED in names and "label" in names):  # Nobody typed the rest of a round.
+        label = None
     label = label or first_named(names, LABEL_COLUMNS)
+    if node is None and len(names) == 2 and is_row_number(names[0]):  # A series, as R and pandas write one.
+        node = names[0]
     node = directory.choose_ids({name: columns[name] for name in names if name != label}, node, ["node", "id"])
-    others = [name for name in names if name != node and not is_row_number(name)]
+    others = [name for name in names if name not in (node, PROPOSED) and not is_row_number(name)]
+    if label is None and PROPOSED in names:
+        raise InputError(f"It has no column 'label', and {PROPOSED!r} holds only proposals. Add a column 'label'.")
     if label is None and len(others) != 1:
         raise InputError(f"It is not clear which of {few(others, 15)} holds the labels. Name it with --label-column.")
     return node, label or others[0]

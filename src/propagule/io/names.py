@@ -94,6 +94,9 @@ class Directory:
         shares = {name: self._share(cells) for name, cells in columns.items() if not is_row_number(name)}
         fitting = [name for name, share in shares.items() if share >= 0.5]
         first = next(iter(shares or columns))
+        unnamed = [name for name in columns if is_row_number(name) and self._share(columns[name]) >= 0.5]
+        if unnamed and not any(shares.values()):  # The row labels that R and pandas save.
+            return unnamed[0]
         # Where ids are numbers, counts and classes fit too. Custom settles that only in the simplest tables.
         is_simple = len(shares) <= 2 or first == 1
         if not fitting or (is_simple and shares[first] > 0 and (first in fitting or len(fitting) > 1)):

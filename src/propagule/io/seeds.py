@@ -1,7 +1,8 @@
-"""Read seeds: a list, a table with weights, or many named sets."""
+"""Read seeds: a list, a table with weights or verdicts, or many named sets."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,50 +10,107 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from propagule.api.pvalues import is_p_value, p_value_weights
 from propagule.errors import InputError
-from propagule.graph.edge_columns import find_column, is_row_number
+from propagule.graph.edge_columns import find_column
 from propagule.ids import few, fold
 from propagule.io.names import NODE_COLUMNS, Directory
 from propagule.io.numbers import NUMBER, to_numbers
-from propagule.io.opening import extension, parsing, read_bytes, reading
+from propagule.io.opening import extension, parsing, read_text, reading
 from propagule.io.table import Columns, first_named, open_table, texts
+from propagule.io.verdicts import NO, YES, YES_IS_SEED, Verdicts
 from propagule.progress import advise, logger
 
-Seeds = dict[Hashable, float]
-FLAGS = [{"0", "1"}, {"0.0", "1.0"}, {"false", "true"}, {"no", "yes"}, {"n", "y"}]
+Weights = dict[Hashable, float]
 
 
-def read_seeds(
-    path: Path, directory: Directory, *, node_column: Hashable = None, set_column: Hashable = None, kind: str = "seeds"
-) -> dict[str | None, Seeds]:
-    """Each set's mapping from node to weight. A plain list is one set, called None."""
+@dataclass(frozen=True)
+class SeedColumns:
+    """The user's choice of columns in a table of seeds. None looks for one, and False uses none."""
+
+    node: Hashable = None
+    sets: Hashable = None
+    weight: Hashable = None
+    p_value: Hashable = None
+    verdicts: Verdicts = field(default_factory=Verdicts)
+
+
+@dataclass(frozen=True)
+class Listed:
+    """Each set's mapping from node to weight, of which a plain list is the one called None, and the cleared nodes."""
+
+    sets: dict[str | None, Weights]
+    negatives: list[Hashable]
+
+
+def read_seeds(path: Path, directory: Directory, chosen: SeedColumns | None = None, kind: str = "seeds") -> Listed:
+    """Read one file. Messages call its nodes `kind`."""
     with reading(path):
         if extension(path) == ".gmt":
             listed, summary = _read_gmt(path), "one set a line"
         else:
-            listed, summary = _read_table(path, directory, node_column, set_column)
+            listed, summary = _read_table(path, directory, chosen or SeedColumns())
         if not len(listed):
             raise InputError(f"There are no {kind} in it.")
         frame = listed.to_pandas().assign(row=directory.rows(texts(listed["node"]), kind))
-        found = frame[frame["row"] >= 0].drop_duplicates(["set", "row", "weight"])
-        if len(clashes := found["node"][found.duplicated(["set", "row"])]):
-            raise InputError(f"{few(clashes[:1])} is listed with two weights. Keep one.")
+        found = frame[(frame["row"] >= 0) & (frame["verdict"] != 0)].drop_duplicates(
+            ["set", "row", "weight", "verdict"]
+        )
+        for column, fault in ("verdict", "as both confirmed and cleared"), ("weight", "with two weights"):
+            distinct = found.drop_duplicates(["set", "row", column])
+            if len(clashes := distinct["node"][distinct.duplicated(["set", "row"])]):
+                raise InputError(f"{few(clashes[:1])} is listed {fault}. Keep one.")
+        found, cleared = found[found["verdict"] > 0], found["row"][found["verdict"] < 0]
+        if len(cleared) and frame["set"].nunique() > 1:
+            raise InputError("Cleared rows would count against every set. Move them to a file for --negatives.")
     sets = {
         None if pd.isna(name) else name: dict(zip(directory.nodes[members["row"]], members["weight"], strict=True))
         for name, members in found.groupby("set", sort=False, dropna=False)
     }
     if empty := [name for name in frame["set"].dropna().unique() if name not in sets]:
         advise(f"Left out {len(empty):,} of the sets, which have no seed in the graph: {few(empty)}.")
-    logger.info(f"Read {path.name}: {kind}: {len(found):,}{f'; sets: {len(sets):,}' * (None not in sets)}; {summary}.")
-    return sets
+    counts = {
+        "confirmed" if len(cleared) else kind: len(found),
+        "cleared": len(cleared),
+        "sets": len(sets.keys() - {None}),
+    }
+    counted = "".join(f"{name}: {count:,}; " for name, count in counts.items() if count)
+    logger.info(f"Read {path.name}: {counted}{summary}.")
+    return Listed(sets, list(directory.nodes[cleared]))
 
 
-def _listing(nodes: pa.Array, sets: pa.Array | None = None, weights: np.ndarray | None = None) -> pa.Table:
+def merge_seeds(parts: Sequence[Listed]) -> Listed:
+    """The seeds and negatives of several files. Where they differ about a node, the later wins."""
+    sets: dict[str | None, Weights] = {}
+    negatives: dict[Hashable, None] = {}
+    for part in parts:
+        cleared = dict.fromkeys(part.negatives)
+        confirmed = {node for seeds in part.sets.values() for node in seeds}
+        earlier = {node for seeds in sets.values() for node in seeds}
+        if changed := len(earlier & cleared.keys()) + len(confirmed & negatives.keys()):
+            logger.info(f"Verdicts changed by a later file: {changed:,}.")
+        sets = {name: {node: seeds[node] for node in seeds if node not in cleared} for name, seeds in sets.items()}
+        sets |= {name: sets.get(name, {}) | seeds for name, seeds in part.sets.items()}
+        negatives = {node: None for node in negatives if node not in confirmed} | cleared
+    if not any(sets.values()):
+        raise InputError(
+            "No row is marked as a seed. Name the word that marks one with --confirmed or, if every row is a seed, "
+            "pass --verdict-column none."
+        )
+    if None in sets and len(sets) > 1:
+        raise InputError("Some files of seeds hold named sets, and some a plain list. Give each list a column 'set'.")
+    return Listed(sets, list(negatives))
+
+
+def _listing(
+    nodes: pa.Array, sets: pa.Array | None = None, weights: np.ndarray | None = None, verdicts: np.ndarray | None = None
+) -> pa.Table:
     return pa.table(
         {
             "node": nodes,
             "set": pa.nulls(len(nodes), pa.string()) if sets is None else sets.fill_null("(no name)"),
             "weight": np.ones(len(nodes)) if weights is None else weights,
+            "verdict": np.ones(len(nodes), np.int8) if verdicts is None else verdicts,
         }
     ).filter(nodes.is_valid())
 
@@ -60,7 +118,7 @@ def _listing(nodes: pa.Array, sets: pa.Array | None = None, weights: np.ndarray 
 def _read_gmt(path: Path) -> pa.Table:
     """A line holds a set's name, a description and its members, with tabs between."""
     with parsing("a GMT file"):
-        lines = read_bytes(path).decode("utf-8-sig").splitlines()
+        lines = read_text(path).splitlines()
     sets = [line.split("\t") for line in lines]
     for number, cells in enumerate(sets, 1):
         if len(cells) < 2 and cells[0].strip():
@@ -69,43 +127,72 @@ def _read_gmt(path: Path) -> pa.Table:
     return _listing(*(pa.array([pair[part] for pair in pairs], pa.string()) for part in (0, 1)))
 
 
-def _read_table(path: Path, directory: Directory, node_column: Hashable, set_column: Hashable) -> tuple[pa.Table, str]:
-    table = open_table(path, usual_header=False, named=[node_column, set_column], knows=directory.knows)
+def _read_table(path: Path, directory: Directory, chosen: SeedColumns) -> tuple[pa.Table, str]:
+    named = [chosen.node, chosen.sets, chosen.weight, chosen.p_value, chosen.verdicts.column]
+    table = open_table(path, usual_header=False, named=named, knows=directory.knows)
     columns = table.read(table.names)
-    if node_column is None and (members := _one_line(columns, directory)) is not None:
+    if chosen == SeedColumns() and (members := _one_line(columns, directory)) is not None:
         return _listing(members), "all on one line"
-    set_column = (
-        first_named(table.names, ["set", "seed set"]) if set_column is None else find_column(table.names, set_column)
-    )
-    sets = None if set_column is None else texts(columns.pop(set_column))
-    weight_column = first_named(list(columns), ["weight"])
-    if not (candidates := {name: cells for name, cells in columns.items() if name != weight_column}):
+    # Positions count in the whole table, so they are looked up before any column is set aside.
+    node, sets, weight, p_value, verdict = (name and find_column(table.names, name) for name in named)
+    sets = sets or first_named(table.names, ["set", "seed set"])
+    if weight is None and p_value is None:
+        weight = first_named(table.names, ["weight"])
+        p_value = None if weight else next(filter(is_p_value, table.names), None)
+    candidates = {name: cells for name, cells in columns.items() if name not in (sets, weight, p_value, verdict)}
+    if (flag := first_named(list(candidates), YES_IS_SEED)) and _is_flag(columns[flag]):
+        del candidates[flag]
+    if node is None and not candidates:
         raise InputError("There is no column of nodes in it.")
-    node_column = directory.choose_ids(candidates, node_column, NODE_COLUMNS)
-    nodes = texts(columns.pop(node_column))
-    if list(columns) == [2] and all(NUMBER.fullmatch(cell) for cell in texts(columns[2]).drop_null().to_pylist()):
-        weight_column = 2
-    weights = None if weight_column is None else _weights(columns.pop(weight_column), nodes, table.decimal_mark)
-    listed = _split_lists(_listing(directory.qualified(nodes, node_column), sets, weights), directory)
+    node = node or directory.choose_ids(candidates, None, NODE_COLUMNS)
+    nodes = texts(columns[node])
+    others = {name: cells for name, cells in columns.items() if name not in (node, sets, weight, p_value)}
+    if list(others) == [2] and (weight, p_value) == (None, None) and not verdict and _are_weights(others[2], chosen):
+        weight = 2
+        del others[2]
+    verdict, verdicts = replace(chosen.verdicts, column=verdict).read(others) or (None, None)
+    others.pop(verdict, None)
+    if 2 in others and len(cells := texts(others[2]).unique()) > 1 and directory.knows(cells).mean() > 0.5:
+        advise("Column 2 holds nodes too, and is not used. For several sets, give the columns node and set.")
 
-    _check_unused(columns, directory)
-    uses = {"ids": node_column, "sets": set_column, "weights": weight_column}
-    summary = ", ".join(f"{use} from column {name!r}" for use, name in uses.items() if name is not None)
-    return listed, summary + f", not using {few(columns)}" * bool(columns)
+    weights = None
+    if p_value:
+        weights = p_value_weights(_numbers(columns[p_value], p_value, table.decimal_mark))
+    elif weight:
+        counted = nodes if verdicts is None else pc.if_else(verdicts > 0, nodes, None)
+        weights = _weights(columns[weight], counted, table.decimal_mark)
+    listed = _listing(directory.qualified(nodes, node), texts(columns[sets]) if sets else None, weights, verdicts)
+    uses = {"ids": node, "sets": sets, "weights": weight, "weights as −log₁₀ p": p_value, "verdicts": verdict}
+    summary = ", ".join(f"{use} from column {name!r}" for use, name in uses.items() if name)
+    return _split_lists(listed, directory), summary + f", not using {few(others)}" * bool(others)
 
 
-def _check_unused(columns: Columns, directory: Directory) -> None:
-    """Every row is a seed, so object to a column that seems to say otherwise."""
-    columns = {name: column for name, column in columns.items() if name != 1 and not is_row_number(name)}
-    for name, column in columns.items():
-        cells = fold(texts(column)).drop_null().unique()
-        if len(cells) == 2 and set(cells.to_pylist()) in FLAGS:
-            remedy = "Keep only the rows that are seeds. Those known not to belong can go in --negatives."
-            if len(columns) == 1:
-                raise InputError(f"Column {name!r} says yes or no, but every row would be a seed. {remedy}")
-            advise(f"Every row is a seed, whatever column {name!r} says. If it marks the seeds: {remedy}")
-        elif name == 2 and len(cells) > 1 and 2 * directory.knows(cells).sum() > len(cells):
-            advise("Column 2 holds nodes too, and is not used. For several sets, give the columns node and set.")
+def _is_flag(column: pa.ChunkedArray) -> bool:
+    return (YES | NO).issuperset(fold(texts(column)).drop_null().unique().to_pylist())
+
+
+def _are_weights(column: pa.ChunkedArray, chosen: SeedColumns) -> bool:
+    """Whether a second column with no header holds weights. Small p-values would put the weakest seeds first."""
+    cells = texts(column).drop_null().to_pylist()
+    if not all(map(NUMBER.fullmatch, cells)) or {*chosen.verdicts.confirmed, *chosen.verdicts.cleared} & set(cells):
+        return False
+    numbers = pd.to_numeric(pd.Series(cells, dtype=str).str.replace(",", "."), errors="coerce")
+    if set(numbers) == {0, 1}:
+        return False
+    if numbers.nunique() > 1 and numbers.between(0, 1).all() and (numbers.min() < 1e-3 or numbers.max() <= 0.05):
+        raise InputError(
+            "Column 2 has no header, and looks like p-values, of which the smallest should count most. If so, pass "
+            "--seed-p-value 2. Otherwise pass --seed-weight 2, or --seed-weight none."
+        )
+    return True
+
+
+def _numbers(column: pa.ChunkedArray, name: Hashable, mark: str | None) -> np.ndarray:
+    numbers, failed = to_numbers(pa.chunked_array([texts(column)]), name, mark)
+    if failed is not None and failed.true_count:
+        cells = few(texts(column).filter(failed).to_pylist(), 1)
+        raise InputError(f"Column {name!r} holds {cells}, which is no number. Mend it, or pass --seed-weight none.")
+    return numbers.to_numpy()
 
 
 def _one_line(columns: Columns, directory: Directory) -> pa.Array | None:
@@ -124,7 +211,7 @@ def _weights(column: pa.ChunkedArray, nodes: pa.Array, mark: str | None) -> np.n
     if not (sound := (np.isfinite(weights) & (weights > 0)) | np.asarray(nodes.is_null())).all():
         row = int(sound.argmin())
         raise InputError(f"The weight of {nodes[row].as_py()!r} is {cells[row].as_py()!r}. Give a positive number.")
-    return weights
+    return np.where(nodes.is_null(), 1.0, weights)
 
 
 def _split_lists(listed: pa.Table, directory: Directory) -> pa.Table:

@@ -6,7 +6,7 @@ import propagule
 from propagule.cli.options import SEVERAL, add_known, add_output, given, positive
 from propagule.cli.outcome import Outcome
 from propagule.errors import InputError
-from propagule.progress import logger
+from propagule.progress import advise, logger
 
 PURPOSE = "compare the methods by hiding what is known"
 USAGE = "(--graph FILE | --features FILE) (--labels FILE | --seeds FILE)"
@@ -28,7 +28,7 @@ def add_options(command: ArgumentParser) -> None:
 def run(options: Namespace) -> Outcome:
     """Compare methods on hidden labels or seeds."""
     from propagule.cli.findings import report_file
-    from propagule.cli.inputs import ids_in, load
+    from propagule.cli.inputs import load, load_seeds
 
     if options.seeds and options.labels:
         raise InputError("Pass --labels or --seeds, not both.")
@@ -36,7 +36,13 @@ def run(options: Namespace) -> Outcome:
     labels = None if options.seeds else data.labels(needed=True)
     settings = given(options, "positive", "known", "wrong", "draws", "random_state")
     if labels is None:
-        settings["seeds"] = ids_in(options.seeds, data, node_column=options.node_column)
+        sets, negatives = load_seeds(options, data)
+        first, *others = sets.values()
+        if others:
+            raise InputError(f"One list of seeds is needed here, and there are {len(others) + 1:,} sets.")
+        if negatives or len(set(first.values())) > 1:
+            advise("An evaluation uses neither the seeds' weights nor the negatives.")
+        settings["seeds"] = list(first)
     else:
         settings["labels"] = labels.by_id(data.nodes)
     graph = data.graph(labels)

@@ -24,12 +24,10 @@ def run(options: Namespace) -> Outcome:
     from propagule.cli.findings import own_columns, with_names
     from propagule.cli.inputs import load
     from propagule.ids import TEXT, locate
-    from propagule.io.labels import check_replaceable
+    from propagule.io.rounds import name_beside_results
 
     data = load(options)
     labels = data.labels(needed=False)
-    if options.output:
-        check_replaceable(options.output, data.directory, labels)
     graph = data.graph(labels)
     if len(labels.passed):
         logger.info(f"Left blank before, so not suggested again: {len(labels.passed):,}.")
@@ -39,7 +37,6 @@ def run(options: Namespace) -> Outcome:
     table = pd.DataFrame({"node": graph.nodes[rows], "label": pd.array([None] * len(rows), dtype=TEXT)})
     table = with_names(table, data.directory)
     for name, values in own_columns(data, rows).items():
-        reserved = str(name).lower() in {*table.columns, "given"}
-        table[f"{name}_in_table" if reserved else str(name)] = values
+        table[name_beside_results(name, table.columns)] = values
     logger.info(f"Fill in the column 'label' for these {len(rows):,} nodes, and pass the file back with --labels.")
     return Outcome(table, table.drop(columns="label").iloc[: 5 * GLIMPSE, :6])

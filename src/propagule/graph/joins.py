@@ -1,0 +1,242 @@
+"""The one rule that joins the rows of a table to the nodes of a graph, for files and data frames alike.
+
+Ids win wherever there are ids. Position is used only where nothing contradicts it. What stays ambiguous is refused.
+"""
+
+import re
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from propagule.engine.protocol import Engine
+from propagule.errors import InputError
+from propagule.graph.edge_columns import KIND_WORDS, is_row_number, words
+from propagule.ids import as_index, as_text, few, fold, make_index, sole_match, tidy
+from propagule.progress import advise, logger
+
+ID_WORDS = {"id", "ids", "node", "nodes", "name", "barcode", "key"}
+SEARCHED_COLUMNS = 100  # Further right, only a column that is named like ids is looked at.
+SAMPLE = 30  # Cells that show a column to hold repeats or fractions, which spares reading it all.
+FEWEST_ROWS = 10  # In fewer, a column of counts can equal the nodes' numbers by chance.
+
+
+def names_ids(name: Hashable) -> bool:
+    """Whether a column's name suggests ids, as `id`, `user_id` and `account` do."""
+    parts = words(name) if isinstance(name, str) else []
+    return bool(parts) and (parts[0] == "id" or parts[-1] in ID_WORDS or parts[-1].removesuffix("s") in KIND_WORDS)
+
+
+def find_key(nodes: pd.Index, sides: np.ndarray | None, columns: Mapping[Hashable, Any]) -> Hashable | None:
+    """The column whose cells are the ids of the `nodes`, if there is one.
+
+    It must name over half of the nodes, or of the rows if they are fewer. Small whole numbers can do so by chance, so
+    the name counts first: `id` or `node`; then another name for ids, or a column of words; then row labels saved by
+    pandas or R; then any other numbers.
+    """
+    known, size = _loose(as_text(nodes)), len(next(iter(columns.values()), ()))
+    counted = first_number(nodes, size)
+    fits: dict[Hashable, tuple[int, int, bool]] = {}
+    cells: dict[Hashable, pa.Array] = {}
+    for place, (name, column) in enumerate(columns.items()):
+        is_plain = " ".join(words(name)) in ("id", "node", "node id")
+        if not is_plain and not ((place < SEARCHED_COLUMNS or names_ids(name)) and _may_be_ids(column, place == 0)):
+            continue
+        cells[name] = _loose(_qualified(_text(column), name, nodes, sides))
+        found = pc.is_in(known, cells[name], skip_nulls=True).true_count
+        distinct = pc.count_distinct(cells[name]).as_py()
+        if is_plain and found:
+            fits[name] = 3, found, place == 0
+        elif 2 * found > min(len(nodes), size) and (distinct == size or place == 0):
+            is_words = not pc.all(pc.utf8_is_digit(cells[name])).as_py()
+            if names_ids(name) or is_words:
+                fits[name] = 2, found, place == 0
+            elif is_row_number(name) and not counts_rows(column):
+                fits[name] = 1, found, place == 0
+            elif not is_row_number(name) and len(columns) > 1:
+                complete = found == min(len(nodes), size) and size >= FEWEST_ROWS
+                if counted is None or (complete and not counts_rows(column)):
+                    fits[name] = 0, found, place == 0
+    if not fits:
+        return None
+    best = max(fits, key=fits.__getitem__)
+    if rivals := [name for name in fits if fits[name] == fits[best] and not cells[name].equals(cells[best])]:
+        raise InputError(
+            f"The nodes could be in any of the columns {few([best, *rivals])}. Name one with --id-column, or make it "
+            "the frame's index."
+        )
+    if counted is not None and fits[best][0] == 0 and not fits[best][2]:
+        raise InputError(
+            f"Column {best!r} holds the nodes' numbers in another order than the rows. If they are ids, pass "
+            f"--id-column {best!r}, or make it the frame's index. If not, pass --id-column none, or call the "
+            "frame's index 'node'."
+        )
+    return best
+
+
+def match_rows(nodes: pd.Index, sides: np.ndarray | None, ids: pd.Index, name: Hashable = None) -> np.ndarray:
+    """For each node, its row among the distinct `ids` of the column called `name`, or -1.
+
+    Nodes and rows that are left over are paired, with a warning, if they differ only as typing and spreadsheets make
+    them: in letter case, spaces, leading zeros or a final ".0".
+    """
+    wanted, among = as_text(nodes), _qualified(as_text(ids), name, nodes, sides)
+    places = sole_match(among, wanted)
+    lost, spare = np.flatnonzero(places < 0), spare_rows(places, len(ids))
+    if len(lost) and len(spare):
+        left, right = _loose(wanted.take(lost)), _loose(among.take(spare))
+        partners = np.where(sole_match(left, left) >= 0, sole_match(right, left), -1)
+        if len(found := lost[partners >= 0]):
+            places[found] = spare[partners[partners >= 0]]
+            advise(f"Matched despite letter case, spaces or zeros: {few(ids[places[found]])} to {few(nodes[found])}.")
+    ends = {str(nodes[lost[0]]), str(ids[spare[0]])} if len(lost) == len(spare) == 1 else None
+    if ends == {"0", str(len(ids))} and None not in (first_number(nodes, len(ids)), first_number(ids, len(ids))):
+        raise InputError(
+            "One of the graph and the table numbers the nodes from 0, and the other from 1, so every row may be one "
+            "off. Number them alike or, if the rows are in order, pass --id-column none or leave the ids out."
+        )
+    return places
+
+
+def spare_rows(places: np.ndarray, size: int) -> np.ndarray:
+    """Those of `size` rows that belong to no node."""
+    return np.flatnonzero(np.bincount(places[places >= 0], minlength=size) == 0)
+
+
+def first_number(nodes: pd.Index, size: int) -> int | None:
+    """0 if every node is one of the numbers 0 to `size` − 1, 1 if the nodes are exactly 1 to `size`, or else None."""
+    if len(nodes) > size or not all(str(node).isdecimal() for node in nodes[:SAMPLE]):
+        return None
+    text = as_text(nodes)
+    if not pc.all(pc.match_substring_regex(text, r"^(0|[1-9]\d{0,17})$")).as_py():
+        return None
+    numbers = text.cast(pa.int64()).to_numpy()
+    if numbers.max(initial=0) < size:
+        return 0
+    return 1 if len(nodes) == size == numbers.max() and numbers.min() == 1 else None
+
+
+def counts_rows(column: Any) -> bool:
+    """Whether a column only counts the rows in order, from 0 or from 1."""
+    cells = _text(column)
+    return any(cells.equals(as_text(pd.RangeIndex(first, first + len(cells)))) for first in (0, 1))
+
+
+def second_prefix(nodes: pd.Index, sides: np.ndarray | None) -> str | None:
+    """The name of a bipartite graph's second column, if its ids carry that name."""
+    if sides is None or not sides.any():
+        return None
+    second = as_text(nodes[sides == 1])
+    name, colon, _ = second[0].as_py().partition(":")
+    return name if colon and pc.all(pc.starts_with(second, f"{name}:")).as_py() else None
+
+
+def without_rows(places: np.ndarray, sides: np.ndarray | None) -> np.ndarray:
+    """The nodes that lack a row. If all rows are of one kind of node, such as accounts, the other kind needs none."""
+    lacking = places < 0
+    if sides is not None and len(kinds := np.unique(sides[~lacking])) == 1:
+        lacking &= sides == kinds[0]
+    return np.flatnonzero(lacking)
+
+
+def join_table(
+    table: Any, nodes: pd.Index, sides: np.ndarray | None, edges: Engine | None
+) -> tuple[np.ndarray | None, Hashable | None, np.ndarray | None]:
+    """How a table in Python joins a graph: each node's row, the column of ids, and the two kinds of node.
+
+    The rows are None if the table is in node order already, and -1 for the kind of node that it does not describe.
+    """
+    size = table.shape[0] if hasattr(table, "shape") else len(table)
+    ids, name, column = _ids_in(table, nodes, sides, size)
+    if ids is None:
+        if size != len(nodes):
+            raise InputError(
+                f"There are {len(nodes):,} nodes but {size:,} rows of features. Give one row for each node, or a "
+                "data frame with the nodes' ids." + transposed(getattr(table, "shape", ()), len(nodes))
+            )
+        if first_number(nodes, size) is not None and not counts_rows(nodes):
+            advise(
+                f"The features have no ids, so their rows are taken in the order of graph.nodes: {few(nodes)}. If "
+                "they are in the order of the nodes' numbers, pass a data frame with those as its index."
+            )
+        return None, None, sides
+    places = match_rows(nodes, sides, make_index(ids, size), name)
+    if sides is None and edges is not None and (places < 0).any() and (places >= 0).any():
+        kinds = np.c_[places >= 0, places < 0]
+        if not edges.product(kinds.astype(np.float32))[kinds].any():  # Every edge joins a row to something else.
+            sides = kinds[:, 1].astype(np.int8)
+    if len(lacking := without_rows(places, sides)):
+        raise InputError(
+            f"The features have no row for node {few(nodes[lacking], 3)}. Index them by node id, or call "
+            "reset_index(drop=True) and drop the ids if they are in node order."
+        )
+    if len(spare := spare_rows(places, size)):
+        advise(f"Left out {len(spare):,} rows of features that are not in the graph: {few(ids[spare])}.")
+    logger.info(f"Features are matched to the nodes by {'their index' if column is None else f'column {column!r}'}.")
+    return None if np.array_equal(places, np.arange(size)) else places, column, sides
+
+
+def transposed(shape: tuple[int, ...], size: int) -> str:
+    """A sentence for an error message, if a matrix has a column for each of `size` nodes where it needs a row."""
+    if len(shape) != 2 or shape[1] != size:
+        return ""
+    return f" The matrix has {size:,} columns, so it seems to be transposed, as genes × cells are. Transpose it."
+
+
+def _ids_in(table: Any, nodes: pd.Index, sides: np.ndarray | None, size: int) -> tuple[Any, Hashable, Hashable | None]:
+    """The ids of a table's rows or None, the name that they go by, and their column unless they are its index."""
+    index = getattr(table, "obs_names", table.index if isinstance(table, pd.DataFrame | pd.Series) else None)
+    is_plain = index is not None and index.equals(pd.RangeIndex(size))
+    if index is not None and not isinstance(table, pd.DataFrame):  # A Series, or AnnData.
+        is_plain = is_plain or (counts_rows(index) and index[0] == "0")
+    if index is not None and (names_ids(index.name) or index.dtype.kind not in "iu") and not is_plain:
+        return index, index.name, None
+    columns: dict[Hashable, Any] = {}
+    if isinstance(table, pd.DataFrame) and not (is_plain and names_ids(table.index.name)):
+        columns = {name: cells for name, cells in table.items() if not isinstance(cells.dtype, pd.SparseDtype)}
+        columns |= {} if is_plain else {"": index}
+    elif hasattr(table, "__arrow_c_stream__") and hasattr(table, "schema"):
+        arrow = table.to_arrow() if hasattr(table, "to_arrow") else table
+        columns = dict(zip(arrow.column_names, arrow.columns, strict=True))
+    if key := find_key(nodes, sides, columns):
+        # The nodes of a bare matrix are only its row numbers, which a table's own ids need not be.
+        unnamed = nodes.equals(pd.RangeIndex(size)) and isinstance(nodes, pd.RangeIndex)
+        if not unnamed or first_number(as_index(_text(columns[key])), size) == 0:
+            return as_index(_text(columns[key])), key, key
+    if index is not None and (not is_plain or first_number(nodes, size) == 0):
+        return index, index.name, None
+    return None, None, None
+
+
+def _text(column: Any) -> pa.Array:
+    return tidy(as_text(as_index(column)))
+
+
+def _may_be_ids(column: Any, may_repeat: bool) -> bool:
+    if isinstance(column, pa.ChunkedArray) and pa.types.is_nested(column.type):
+        return False
+    head = column.iloc[:SAMPLE] if isinstance(column, pd.Series) else column[:SAMPLE]
+    if isinstance(head, pd.Series) and not all(map(pd.api.types.is_scalar, head)):
+        return False
+    cells = _text(head).drop_null().to_pylist()
+    fractions = any(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?", cell) for cell in cells)
+    return not fractions and len(set(cells)) > (len(cells) // 2 if may_repeat else max(len(cells) - 1, 0))
+
+
+def _loose(text: pa.Array) -> pa.Array:
+    """Ids without the differences that typing and spreadsheets bring."""
+    text = fold(text)
+    if pc.or_(pc.starts_with(text, "0"), pc.ends_with(text, ".0")).true_count:
+        return pc.replace_substring_regex(text, r"^0*(\d+?)(\.0)?$", r"\1")
+    return text
+
+
+def _qualified(ids: pa.Array, name: Hashable, nodes: pd.Index, sides: np.ndarray | None) -> pa.Array:
+    """Ids under the name of a bipartite graph's second column, with the prefix that they have there."""
+    prefix = second_prefix(nodes, sides)
+    if prefix is None or set(words(prefix)) - ID_WORDS != set(words(name)) - ID_WORDS:
+        return ids
+    return pc.if_else(pc.starts_with(ids, f"{prefix}:"), ids, pc.utf8_replace_slice(ids, 0, 0, f"{prefix}:"))

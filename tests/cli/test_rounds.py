@@ -1,0 +1,93 @@
+"""A round of labelling is found again when its table has changed, and is never written over."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+TABLE = pd.DataFrame(
+    {"x": np.arange(24) % 2 * 100 + np.arange(24) / 10, "note": [f"{'ab'[n % 2]} side" for n in range(24)]}
+)
+
+
+def fill_in(run, table=TABLE):
+    table.to_csv("t.csv", index=False)
+    assert run("suggest --features t.csv --count 6 -o round.csv").status == 0
+    sheet = pd.read_csv("round.csv")
+    sheet["label"] = np.where(sheet["x"] > 50, "odd", "even")
+    sheet.to_csv("round.csv", index=False, sep=";", decimal=",")
+    return sheet
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table,
+        lambda table: pd.concat([table[:3].assign(x=table["x"] + 0.01), table]),
+        lambda table: table.sort_values("x", ascending=False),
+    ],
+)
+def test_labels_follow_their_rows(run, change):
+    sheet = fill_in(run)
+    (changed := change(TABLE).reset_index(drop=True)).to_csv("t.csv", index=False)
+    result = run("classify --features t.csv --labels round.csv").table
+    given = result["given"] == "true"
+    assert dict(zip(changed["x"][given], result["label"][given], strict=True)) == dict(sheet[["x", "label"]].to_numpy())
+
+
+def test_a_labelled_row_that_is_gone_is_refused(run):
+    TABLE.drop(fill_in(run)["node"].max()).to_csv("t.csv", index=False)
+    done = run("classify --features t.csv --labels round.csv")
+    assert (done.status, "has changed" in done.err) == (2, True)
+
+
+def test_a_row_that_was_only_edited_keeps_its_label(run):
+    sheet = fill_in(run)
+    edited = TABLE.copy()
+    edited.loc[sheet["node"].min(), "x"] += 0.01
+    edited.to_csv("t.csv", index=False)
+    assert (run("classify --features t.csv --labels round.csv").table["given"] == "true").sum() == len(sheet)
+
+
+@pytest.mark.parametrize("job", ["suggest --count 1", "classify --labels l.csv", "rank --seeds s.txt"])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        b"node,label\na,z\nb,\n",
+        "node,label\na,café\n".encode("cp1252"),
+        "node\tlabel\na\tz\n".encode("utf-16"),
+        b"node,Label,note\nother,z,\n",
+        b'node,label\na,"z\nb,y,too,many\n',
+        b"a,z\nb,y\n",
+        b"node,label,confidence\na,z,\n",
+    ],
+)
+def test_typed_labels_are_never_overwritten(run, job, typed):
+    Path("round.csv").write_bytes(typed)
+    done = run(f"{job} --graph e.csv -o round.csv", e_csv="a,b\nc,d\n", l_csv="a,x\nc,y\n", s_txt="a\n")
+    assert (done.status, "would be lost" in done.err) == (2, True)
+    assert Path("round.csv").read_bytes() == typed
+
+
+def test_results_are_overwritten(run):
+    files = {"e_csv": "a,b\nc,d\n", "l_csv": "a,x\nc,y\n", "s_txt": "a\n", "out_csv": "node,score\nold,1\n"}
+    for job in ["classify --labels l.csv", "classify --labels l.csv", "rank --seeds s.txt", "suggest --count 1"] * 2:
+        assert run(f"{job} --graph e.csv -o out.csv", **files).status == 0
+        files = {}
+
+
+def test_a_series_from_r_or_pandas_is_read_as_labels(run):
+    for text in '"","cell_type"\n"1",2\n"3",4\n', ",0\n1,2\n3,4\n", '"",cell_type,label\n"1",x,2\n"3",y,4\n':
+        assert run("classify --graph e.csv --labels l.csv", e_csv="1,2\n3,4\n", l_csv=text).table[
+            "label"
+        ].tolist() == list("2244")
+
+
+@pytest.mark.parametrize(
+    "repeat",
+    ["--features e.csv --features s.txt", "--weight 3 --weight 4", "-o a.csv -o b.csv", "--bipartite --no-bipartite"],
+)
+def test_an_option_that_takes_one_value_refuses_a_second(run, repeat):
+    done = run(f"rank --graph e.csv --seeds s.txt {repeat}", e_csv="a,b,1,2\n", s_txt="a\n")
+    assert (done.status, "twice" in done.err) == (2, True)
