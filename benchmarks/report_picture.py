@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 import propagule as pg
-from benchmarks.browser import chromium
+from benchmarks.browser import chromium, set_screen
 from benchmarks.papers_output import IMAGES
 from propagule.report import write_labelling
 
@@ -25,11 +25,12 @@ def main() -> None:
     told[::10] = (told[::10] + generator.integers(1, 10, 10)) % 10
     graph = pg.Graph.from_features(pixels)
     result = pg.classify(graph, dict(zip(rows, NAMES[told], strict=True)))
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, chromium() as browser:
         page = Path(folder, "report.html")
         page.write_text(write_labelling(graph, result, title="Handwritten digits"), encoding="utf-8")
-        shot = IMAGES.resolve() / "report.png"
-        chromium(page, f"--screenshot={shot}", "--window-size=1100,940", "--force-device-scale-factor=1.1")
+        set_screen(browser, 1100, 940, scale=1.1)
+        browser.get(page.as_uri())
+        browser.save_screenshot(IMAGES / "report.png")
 
 
 if __name__ == "__main__":

@@ -1,31 +1,22 @@
 """The pages as Chromium lays them out, with 77 classes and with text that looks like markup."""
 
-import json
-import os
 import re
-import shutil
 from dataclasses import replace
-from html import unescape
-from pathlib import Path
-from runpy import run_path
 
 import pandas as pd
 import pytest
 
 import propagule as pg
+from benchmarks.browser import set_screen
 from propagule.graph.planted import planted_adjacency
 from propagule.report import write_evaluation, write_labelling, write_ranking
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium") and not os.environ.get("CI"), reason="needs chromium")
-
-chromium = run_path(str(Path(__file__).parents[2] / "benchmarks" / "browser.py"))["chromium"]
-
 MARKUP = "\"'><u>$_{</u>{{7*7}}&lt;中"
-PROBE = """<script>addEventListener("load", () => {
+PROBE = """
   const all = selector => [...document.querySelectorAll(selector)];
   const boxes = all(".tag").map(tag => tag.getBoundingClientRect());
   const clash = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-  document.body.textContent = JSON.stringify({
+  return {
     title: document.title,
     text: document.body.innerText,
     injected: all("u").length,
@@ -34,8 +25,8 @@ PROBE = """<script>addEventListener("load", () => {
     overflow: document.documentElement.scrollWidth - innerWidth,
     tags: boxes.length,
     clashes: boxes.filter((box, i) => boxes.slice(0, i).some(other => clash(box, other))).length,
-  });
-})</script>"""
+  };
+"""
 
 
 def build(kind):
@@ -59,13 +50,14 @@ def build(kind):
 @pytest.mark.parametrize(
     ("kind", "width", "tags"), [("ranking", 1200, 10), ("labelling", 1200, 77), ("evaluation", 500, 0)]
 )
-def test_pages_load_alone_and_show_markup_as_text(tmp_path, kind, width, tags):
-    # Without its security policy the page lets the probe run, and escaping alone has to keep it safe.
-    page, removed = re.subn(r'<meta http-equiv="Content-Security-Policy"[^>]*>', lambda _: PROBE, build(kind))
+def test_pages_load_alone_and_show_markup_as_text(browser, tmp_path, kind, width, tags):
+    # Without its security policy escaping alone has to keep the page safe.
+    page, removed = re.subn(r'<meta http-equiv="Content-Security-Policy"[^>]*>', "", build(kind))
     assert removed == 1
     (tmp_path / "page.html").write_text(page, encoding="utf-8")
-    document = chromium(tmp_path / "page.html", "--dump-dom", f"--window-size={width},900")
-    seen = json.loads(unescape(re.search(r"<body>(.*)</body>", document, re.S)[1]))
+    set_screen(browser, width, 900)
+    browser.get((tmp_path / "page.html").as_uri())
+    seen = browser.execute_script(PROBE)
     assert seen["title"] == f"{kind.capitalize()}: {MARKUP}"
     assert seen["text"].count(MARKUP) > 5
     assert (seen["injected"], seen["outside"], seen["clashes"]) == (0, 0, 0)

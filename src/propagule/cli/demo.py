@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 from scipy import sparse
 
 from propagule.cli.parser import make_parser
@@ -51,17 +52,32 @@ def demo(folder: Path, threads: int | None) -> None:
     _tell(f"Checked against the truth: {right:.1%} of the answers are right, and {caught} wrong labels are doubted.")
     _tell(f"Open {folder / 'ranking.html'} and {folder / 'labels.html'} in a browser.")
 
+    _tell("3. Now try the labelling page. This lets you label more digits, and correct the doubtful labels:")
+    files = {"--features": "digits.csv", "--rows": "pictures.csv", "-o": "my-labels.csv"}
+    print(f"\n  {_spelt(_arguments('label', files, folder, '--label-column', 'digit'))}")
+    _tell("And this lets you review the suspects, one at a time:")
+    files = {"--graph": "edges.csv", "--seeds": "seeds.csv", "-o": "my-verdicts.csv"}
+    print(f"\n  {_spelt(_arguments('label', files, folder))}")
+
 
 def _tell(text: str) -> None:
     print()
     say(text, sys.stdout)
 
 
-def _command(job: str, files: dict[str, str], folder: Path, threads: int | None, *others: str) -> pd.DataFrame:
+def _arguments(job: str, files: dict[str, str], folder: Path, *others: str) -> list[str]:
     arguments = [job, *(part for option, name in files.items() for part in (option, str(folder / name)))]
-    arguments[3:3] = others
-    arguments += ["--threads", str(threads)] if threads else []
-    print(f"\n$ propagule {printable(shlex.join(arguments))}", flush=True)  # Unbroken, so that it can be copied.
+    return [*arguments[:3], *others, *arguments[3:]]
+
+
+def _spelt(arguments: list[str]) -> str:
+    """A command to print on one unbroken line, so that it can be copied."""
+    return f"propagule {printable(shlex.join(arguments))}"
+
+
+def _command(job: str, files: dict[str, str], folder: Path, threads: int | None, *others: str) -> pd.DataFrame:
+    arguments = _arguments(job, files, folder, *others) + (["--threads", str(threads)] if threads else [])
+    print(f"\n$ {_spelt(arguments)}", flush=True)
     return perform(make_parser().parse_args(arguments), on_screen=True).table
 
 
@@ -91,4 +107,14 @@ def _write_digits(folder: Path, random: np.random.Generator) -> tuple[np.ndarray
     table = digits.data.astype(int)
     table.insert(0, "digit", shown)
     write_table(table, folder / "digits.csv")
+    _write_pictures(folder, digits.images)
     return truth, wrong
+
+
+def _write_pictures(folder: Path, images: np.ndarray) -> None:
+    """A file for each digit, whose ink runs from 0 to 16, and the table that names them."""
+    (folder / "pictures").mkdir(exist_ok=True)
+    names = [f"pictures/{row}.png" for row in range(len(images))]
+    for name, image in zip(names, images, strict=True):
+        Image.fromarray((255 - 15 * image).astype(np.uint8)).save(folder / name)
+    write_table(pd.DataFrame({"picture": names}), folder / "pictures.csv")

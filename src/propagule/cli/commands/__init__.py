@@ -8,6 +8,7 @@ COMMANDS = [
     "rank",
     "classify",
     "suggest",
+    "label",
     "evaluate",
     "graph",
 ]

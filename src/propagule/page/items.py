@@ -1,0 +1,117 @@
+"""What the page can show of a node: its name, its own columns, its pictures and its neighbours."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from propagule.graph.graph import Graph
+from propagule.io.names import Directory
+from propagule.report.page import OWN_COLUMNS, text
+
+# These bound what one item sends to the browser.
+CELLS, CELL_LENGTH, NEIGHBOURS = 60, 20_000, 12
+# The pictures that every browser shows, and that cannot hold a script.
+PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
+PICTURE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
+RESERVED = {"node", "name", "label", "given", "confidence", "trust", "likelier", "rank", "score", "weight", "set"}
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """The nodes of `graph` with their own `columns`, in node order. Pictures are named relative to `folder`."""
+
+    graph: Graph
+    directory: Directory
+    columns: pd.DataFrame
+    folder: Path
+
+    def name(self, row: int) -> str:
+        """The display name, or else the id."""
+        names = self.directory.names
+        return (names is not None and text(names[row])) or f"{'Row ' * self._numbered}{text(self._id(row))}"
+
+    def caption(self, row: int) -> str:
+        """One line that recalls the node: its longest text where the rows have sentences, or else its name."""
+        return (self._prose is not None and text(self.columns[self._prose].iloc[row])) or self.name(row)
+
+    def describe(self, row: int) -> dict[str, Any]:
+        """Everything to show of one node. A picture is the place of the cell that names it."""
+        cells = self._cells(row)
+        name, node = self.name(row), self._id(row)
+        return {
+            "row": row,
+            "name": name,
+            "id": None if self._numbered or name == node else node,
+            "cells": [
+                {"column": str(column), "text": cell[:CELL_LENGTH], "prose": column == self._prose or len(cell) > 80}
+                for column, cell in zip(self.columns.columns[:CELLS], cells[1:], strict=False)
+                if cell
+            ],
+            "pictures": [place for place, cell in enumerate(cells) if cell.lower().endswith(PICTURE_ENDINGS)],
+        }
+
+    def picture(self, row: int, place: int) -> tuple[Path, str] | None:
+        """The file that a row's cell names, and its media type, if it really is a picture on this machine."""
+        name = "".join(self._cells(row)[place : place + 1])
+        if not name.lower().endswith(PICTURE_ENDINGS) or name.replace("\\", "/").startswith("//"):
+            return None
+        for path in self.folder / name, Path(name):
+            try:
+                if path.is_file():
+                    with Image.open(path, formats=PICTURE_FORMATS) as image:
+                        return path, image.get_format_mimetype() or ""
+            except (OSError, ValueError, Image.DecompressionBombError):
+                continue
+        return None
+
+    def neighbours(self, row: int, labelled: list[int]) -> tuple[list[int], int]:
+        """A few of a node's neighbours, the `labelled` and then the most strongly linked, and the count of all."""
+        assert self.graph.edges is not None
+        start = np.zeros(len(self.graph), np.float32)
+        start[row] = 1
+        weights = self.graph.edges.product(start)
+        rows = np.flatnonzero(weights)
+        return rows[np.lexsort((-weights[rows], ~np.isin(rows, labelled)))[:NEIGHBOURS]].tolist(), len(rows)
+
+    def line(self, row: int) -> dict[str, str]:
+        """A row's line in the file of answers. A row number says little, so a few of the row's cells go with it."""
+        cells = {"node": self._id(row), "label": ""}
+        if self._numbered:
+            own = self.own(np.array([row]))
+            kept = sorted(own.columns, key=lambda column: column != self._prose)[:OWN_COLUMNS]
+            cells |= {column: _whole(own[column].iloc[0])[:CELL_LENGTH] for column in kept}
+        return cells
+
+    def own(self, rows: np.ndarray) -> pd.DataFrame:
+        """The own columns of `rows`, under names that no result has."""
+        names = {name: f"{name}{'_in_table' * (str(name).strip().lower() in RESERVED)}" for name in self.columns}
+        return self.columns.reindex(rows).rename(columns=names).reset_index(drop=True)
+
+    def _id(self, row: int) -> str:
+        return str(self.graph.nodes[row])
+
+    def _cells(self, row: int) -> list[str]:
+        """The id, which may be a picture's name too, and then the own columns."""
+        return [self._id(row), *(_whole(cells.iloc[row]) for _, cells in self.columns.iloc[:, :CELLS].items())]
+
+    @cached_property
+    def _numbered(self) -> bool:
+        return isinstance(self.graph.nodes, pd.RangeIndex) and self.graph.edges is None
+
+    @cached_property
+    def _prose(self) -> Any:
+        """The column with the most words a cell, if that is more than a name's two."""
+        words = {
+            column: np.mean([len(_whole(cell).split()) for cell in cells])
+            for column, cells in self.columns.iloc[:100, :CELLS].items()
+        }
+        return max((column for column in words if words[column] > 2), key=words.__getitem__, default=None)
+
+
+def _whole(cell: Any) -> str:
+    return "" if pd.isna(cell) else str(cell)

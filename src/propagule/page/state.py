@@ -1,0 +1,109 @@
+"""A session as the browser gets it: plain values for JSON, and the table to download."""
+
+from collections import Counter
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from propagule.api.labelling import Labelling
+from propagule.api.ranking import Ranking
+from propagule.errors import InputError
+from propagule.ids import locate
+from propagule.page.session import Session
+from propagule.report.figures import colours
+
+# The page lists the first few choices, and the rest give their chances and examples to its search.
+CHOICES, SEARCHED, REASONS, LISTED = 6, 200, 3, 8
+
+
+def state(session: Session, row: int | None) -> dict[str, Any]:
+    """All that the page shows, with `row` as its item, or else the next one."""
+    advice, labels, answers = session.learner.advice, session.labels, session.file.answers
+    caption = session.items.caption
+    row = session.next_row() if row is None else row
+    counts = Counter(dict.fromkeys(session.task.verdicts, 0))
+    counts.update(labels.values())
+    doubts = [doubt for doubt in advice.doubts if labels.get(doubt["row"]) == doubt["label"]]
+    doubts = [doubt for doubt in doubts if doubt["row"] not in session.checked]
+    answered = Counter(labels.get(row) if label else None for row, label in answers.items())
+    accuracy = advice.result.accuracy if isinstance(advice.result, Labelling) else None
+    return {
+        "review": bool(session.task.verdicts),
+        "file": str(session.file.path),
+        "size": len(session.items.graph),
+        "labelled": len(labels),
+        "skipped": len(session.skipped),
+        "classes": [
+            {"name": name, "count": count, "answered": answered[name], "colour": colour}
+            for (name, count), colour in zip(counts.items(), colours(len(counts)), strict=True)
+        ],
+        "accuracy": accuracy and accuracy._asdict(),
+        "note": advice.note,
+        "notice": session.notice,
+        "learning": session.learner.busy,
+        "predicts": advice.result is not None,
+        "undoable": bool(session.undoable),
+        "doubted": len(doubts),
+        "doubts": [doubt | {"caption": caption(doubt["row"])} for doubt in doubts[:LISTED]],
+        "latest": [
+            {"row": row, "caption": caption(row), "label": labels.get(row)} for row in islice(reversed(answers), LISTED)
+        ],
+        "item": None if row is None else _item(session, row),
+    }
+
+
+def surroundings(session: Session, row: int) -> dict[str, Any]:
+    """A few of a node's neighbours, each with its label or else its predicted class, and the links among them."""
+    items, labels, result = session.items, session.labels, session.learner.advice.result
+    assert items.graph.edges is not None
+    rows, count = items.neighbours(row, list(labels))
+    predicted = result.labels[rows] if isinstance(result, Labelling) else [None] * len(rows)
+    links = np.argwhere(np.triu(items.graph.edges.subgraph(np.array(rows)).toarray())).tolist() if rows else []
+    neighbours = [
+        {"row": other, "name": items.name(other), "label": labels.get(other), "predicted": guess}
+        for other, guess in zip(rows, predicted, strict=True)
+    ]
+    return {"count": count, "neighbours": neighbours, "links": links}
+
+
+def predictions(session: Session) -> pd.DataFrame:
+    """The table of `classify` or `rank` from every answer so far, with the nodes' names and own columns."""
+    session.learner.wait()
+    advice, items = session.learner.advice, session.items
+    if advice.result is None:
+        raise InputError(advice.note)
+    table = advice.result.to_frame()
+    rows = locate(items.graph.nodes, table["node"])
+    if items.directory.names is not None:
+        table.insert(1, "name", items.directory.names[rows].array)
+    return table.join(items.own(rows), rsuffix="_in_table")
+
+
+def _item(session: Session, row: int) -> dict[str, Any]:
+    advice, items = session.learner.advice, session.items
+    item = items.describe(row) | {"label": session.labels.get(row), "linked": items.graph.edges is not None}
+    if not session.task.verdicts:
+        return item | {"choices": _choices(session, row, advice.result)}
+    reasons = [reason | {"seed": items.name(reason["seed"])} for reason in advice.reasons.get(row, [])[:REASONS]]
+    return item | {"reasons": reasons}
+
+
+def _choices(session: Session, row: int, result: Labelling | Ranking | None) -> list[dict[str, Any]]:
+    """The likeliest classes, each with its latest example. The last on show may be newer than the model."""
+    examples = {label: other for other, label in session.labels.items() if other != row}
+    chances: dict[str, float | None] = {}
+    if isinstance(result, Labelling) and result.probabilities[row].any():
+        chances = dict(zip(result.classes.tolist(), result.probabilities[row].tolist(), strict=True))
+    names = list(dict.fromkeys(reversed(session.labels.values())))
+    unknown = [name for name in names if name not in chances]
+    likeliest = sorted((name for name in names if name in chances), key=lambda name: -(chances[name] or 0))
+    return [
+        {
+            "name": name,
+            "chance": chances.get(name),
+            "example": session.items.caption(examples[name]) if name in examples else None,
+        }
+        for name in (likeliest[: CHOICES - 1] + unknown + likeliest[CHOICES - 1 :])[:SEARCHED]
+    ]

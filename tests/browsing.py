@@ -1,0 +1,16 @@
+"""The fixture that gives a module's tests one real browser."""
+
+import os
+import shutil
+
+import pytest
+
+from benchmarks.browser import chromium
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromedriver") and not os.environ.get("CI"):
+        pytest.skip("needs chromium and chromedriver")
+    with chromium() as driver:
+        yield driver
