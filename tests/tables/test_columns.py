@@ -9,7 +9,13 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 
 from propagule import InputError
-from propagule.tables.encoder import fit_encoder
+from propagule.graph.features import Features
+
+
+def fit_encoder(table, metric="auto", **options):
+    features = Features.from_table(table, metric, **options)
+    return features.encoder, features.points
+
 
 ROWS = 60
 SIZES = np.random.default_rng(0).normal(50, 10, ROWS).round(2)
@@ -112,12 +118,12 @@ def test_ids_labels_and_constants_are_left_out_and_named(name, column):
 @pytest.mark.parametrize("name", ["humid", "paid", "price", "id"])
 def test_measurements_are_not_ids(name):
     column = SIZES[::-1] if name == "id" else np.sort(np.arange(ROWS) ** 2 * 17)
-    assert beside_sizes(column, name)[0].kinds == ["number", "number"]
+    assert beside_sizes(column, name)[0].schema.role(name) == "number"
 
 
 def test_a_short_run_is_row_numbers_only_if_it_counts_from_the_start():
     table = pd.DataFrame({"n": range(1, 11), "age": range(20, 30), "size": SIZES[:10]})
-    assert fit_encoder(table)[0].kinds == ["id", "number", "number"]
+    assert fit_encoder(table)[0].schema.named("number") == ["age", "size"]
 
 
 @pytest.mark.parametrize(

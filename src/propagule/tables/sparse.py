@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from propagule.engine.sampling import sample_rows
-from propagule.tables.numbers import FAR, LEVEL_STEP, WIDE, infinite_value
+from propagule.tables.scaling import FAR, LEVEL_STEP, WIDE, infinite_value
 
 MOSTLY_ZEROS = 0.1  # up to this share of filled cells, a wide table is a bag of things present
 LARGEST_DENSE = 1 << 26  # cells; a fuller sparse matrix is treated like an array only up to this size
@@ -19,7 +19,7 @@ class Bag:
     weights: np.ndarray
     damped: bool = False
 
-    def encode(self, values: sparse.csr_array) -> sparse.csr_array:
+    def apply(self, values: sparse.csr_array) -> sparse.csr_array:
         data = np.sign(values.data) * np.log1p(np.abs(values.data)) if self.damped else values.data
         data = np.clip(data * self.weights[values.indices], -FAR, FAR).astype(np.float32)
         points = sparse.csr_array((data, values.indices.copy(), values.indptr.copy()), shape=values.shape)
@@ -38,8 +38,6 @@ def is_bag(values: np.ndarray | sparse.csr_array) -> bool:
 
 def tidy(values: np.ndarray | sparse.csr_array) -> sparse.csr_array:
     """A private copy with one entry a cell, and gaps as zeros."""
-    if isinstance(values, np.ndarray) and values.dtype == np.float16:  # which SciPy cannot hold
-        values = values.astype(np.float32)
     matrix = sparse.csr_array(values).astype(np.result_type(values.dtype, np.float32))
     matrix.sum_duplicates()
     infinite = np.flatnonzero(np.isinf(matrix.data))

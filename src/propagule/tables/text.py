@@ -7,14 +7,12 @@ the leading singular vectors (latent semantic analysis). N-grams are cut once fo
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
 from propagule.engine.sampling import sample_rows
-from propagule.tables.columns import distinct_words, words_per_cell
-from propagule.tables.numbers import normalise_rows
+from propagule.tables.scaling import normalise_rows
 
 AXES = 128  # more add little accuracy, and cost time in every neighbour search
 GRAMS = (2, 4)  # lengths of the n-grams, counting the space on each side of a word
@@ -22,46 +20,47 @@ MOST_GRAMS = 30_000  # bounds the size of a saved encoder
 SAMPLE_TEXTS = 20_000  # enough to learn the axes from
 
 
-def _word_counts(texts: pd.Series) -> tuple[sparse.csr_array, list[str]]:
+def _word_counts(texts: pa.Array) -> tuple[sparse.csr_array, list[str]]:
     """Damped counts of each word in each text, and the words."""
-    spaced = pc.replace_substring_regex(pa.array(texts, pa.large_string()), r"[^\pL\pN\pM]+", " ")
+    spaced = pc.replace_substring_regex(texts, r"[^\pL\pN\pM]+", " ")
     split = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(spaced))
-    codes, words = pd.factorize(pd.arrays.ArrowExtensionArray(pc.list_flatten(split)))
+    encoded = pc.list_flatten(split).dictionary_encode()
+    codes, words = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
     rows = np.asarray(pc.list_parent_indices(split))
     counts = sparse.csr_array((np.ones(len(codes), np.float32), (rows, codes)), shape=(len(texts), len(words)))
     counts.data = 1 + np.log(counts.data)
-    return counts, list(words)
+    return counts, words
 
 
 @dataclass(frozen=True)
-class Text:
-    """One column of free text."""
+class Grams:
+    """The axes that were learnt from one column of free text."""
 
-    position: int
     grams: list[str]
     axes: np.ndarray  # one row an n-gram, with its inverse document frequency folded in
-    weight: float
 
-    def encode(self, column: pd.Series) -> np.ndarray:
+    @property
+    def width(self) -> int:
+        return self.axes.shape[1]
+
+    def embed(self, texts: pa.Array) -> np.ndarray:
+        """A vector of length 1 for each text."""
         from sklearn.feature_extraction.text import CountVectorizer
 
-        codes, texts = distinct_words(column)
-        counts, words = _word_counts(texts)
+        counts, words = _word_counts(pc.utf8_lower(texts))
         cutter = CountVectorizer(analyzer="char_wb", ngram_range=GRAMS, vocabulary=self.grams, dtype=np.float32)
         points = counts @ (cutter.transform(words) @ self.axes)
         normalise_rows(points)
-        points *= self.weight
-        return points[codes]
+        return points
 
 
-def fit_text(column: pd.Series, position: int) -> Text | None:
-    """Learn the axes of a column, or give None if it has no words."""
+def fit_grams(texts: pa.Array) -> Grams | None:
+    """Learn the axes of distinct texts in lower case, or give None if they have no words."""
     from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
     from sklearn.utils.extmath import randomized_svd
 
-    texts = distinct_words(column)[1].drop_duplicates().sort_values()
-    texts = texts.iloc[sample_rows(len(texts), SAMPLE_TEXTS)]
-    counts, words = _word_counts(texts.str.slice(0, 2000))
+    texts = texts.sort().take(sample_rows(len(texts), SAMPLE_TEXTS))
+    counts, words = _word_counts(pc.utf8_slice_codeunits(texts, 0, 2000))
     if not any(words):
         return None
     cutter = CountVectorizer(analyzer="char_wb", ngram_range=GRAMS, dtype=np.float32)
@@ -72,7 +71,5 @@ def fit_text(column: pd.Series, position: int) -> Text | None:
     weighted = tfidf.fit_transform(grams[:, kept])
     _, values, axes = randomized_svd(weighted, min(AXES, *weighted.shape), n_iter=2, random_state=0)
     axes = axes[values > 1e-4 * values[0]]
-    # A name of three words counts as one column. A message outweighs the few columns that usually come with it.
-    weight = float(np.clip(words_per_cell(texts) / 3, 1, 6))
     names = cutter.get_feature_names_out()[kept].tolist()
-    return Text(position, names, np.ascontiguousarray((axes * tfidf.idf_).T, np.float32), weight)
+    return Grams(names, np.ascontiguousarray((axes * tfidf.idf_).T, np.float32))

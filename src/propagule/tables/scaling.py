@@ -29,14 +29,18 @@ class Scaling:
     factor: np.ndarray
     damped: bool = False
 
-    def apply(self, values: np.ndarray, unit: bool = False) -> np.ndarray:
-        """Give float32 points, of length 1 if `unit`, with no other copy of `values`."""
+    def select(self, kept: np.ndarray) -> "Scaling":
+        """The same for some of the columns."""
+        return Scaling(self.centre[kept], self.factor[kept], self.damped)
+
+    def apply(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give float32 points, with no other copy of `values`, and the flat positions of the gaps."""
         ordinary = np.all((self.factor == 0) | ((self.factor > 1 / FAR) & (self.factor < FAR)))
         single = ordinary and np.can_cast(values.dtype, np.float32) and np.abs(self.centre).max() < FAR
         dtype = np.float32 if single else np.float64
         centre, factor = self.centre.astype(dtype), self.factor.astype(dtype)
         points = np.empty(values.shape, np.float32)
-        step = max(1, SLICE_CELLS // values.shape[1])
+        step, gaps = max(1, SLICE_CELLS // values.shape[1]), [np.zeros(0, np.int64)]
         for start in range(0, len(values), step):
             source, target = values[start : start + step], points[start : start + step]
             with np.errstate(over="ignore", invalid="ignore"):
@@ -44,14 +48,13 @@ class Scaling:
                 block *= factor
                 if not np.vdot(block, block) < FAR**2:
                     refuse_infinite(source, start)
+                    gaps.append(start * values.shape[1] + np.flatnonzero(np.isnan(source)))
                     np.clip(np.nan_to_num(block, copy=False), -FAR, FAR, out=block)
             if self.damped:
                 block = TAIL * np.arcsinh(block / TAIL)
-            if unit:
-                normalise_rows(block)
             if block is not target:
                 target[:] = block
-        return points
+        return points, np.concatenate(gaps)
 
 
 def refuse_infinite(values: np.ndarray, first_row: int = 0) -> None:

@@ -1,0 +1,67 @@
+"""Read dates and times, typed or in any usual spelling, as seconds."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.tseries.api import guess_datetime_format
+
+from propagule.ids import TEXT
+from propagule.tables.cells import to_words
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?"
+_DATE = (
+    r"([a-z]+,? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})|\d{4}[-/]\d\d|\d\d/\d{4}"
+    rf"|{_MONTH} +\d\d?(st|nd|rd|th)?,? \d+"
+    rf"|(\d\d?(st|nd|rd|th|\.)?[- /]?)?{_MONTH},?[- /]?\d{{2,4}})((t|,? ){_CLOCK}.{{0,10}})?|{_CLOCK}"
+)
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def look_like_dates(words: pa.Array) -> np.ndarray:
+    """Which words, in lower case, have the shape of a date or a time."""
+    return pc.match_substring_regex(words, f"^({_DATE})$").to_numpy(zero_copy_only=False)
+
+
+def day_comes_first(words: pa.Array) -> bool:
+    """Whether 03/04/2021 is in April: a field over 12 settles it, or else the reading with the shorter longest gap."""
+    fields = pc.extract_regex(words, r"(?:^| )(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.]\d+").drop_null().flatten()
+    first, second = (pc.greater(field.cast(pa.int8()), 12).true_count for field in fields)
+    if first or second or not len(fields[0]):
+        return bool(first > second)
+    some = words.sort()[:: 1 + len(words) // 1000]
+    readings = [np.sort(parse_dates(some, day_first)) for day_first in (True, False)]
+    by_day, by_month = (np.nanmax(np.diff(seconds), initial=0) for seconds in readings)
+    return bool(by_day < by_month)
+
+
+def parse_dates(words: pa.Array, day_first: bool) -> np.ndarray:
+    """Words in lower case as seconds since 1970, with NaN for those that are no date."""
+    text = pd.Series(pd.array(words, dtype=TEXT))
+    text = text.mask(text.str.fullmatch(_CLOCK), "1970-01-01 " + text).str.upper()
+    seconds = np.full(len(text), np.nan)
+    unread = text.str.contains(r"\d").to_numpy(bool, copy=True)
+    # One format for the whole column is fast, and "mixed" reads what is left cell by cell.
+    for spelling in ("ISO8601", None, "mixed"):
+        if not unread.any():
+            break
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            layout = spelling or guess_datetime_format(text[unread].min(), dayfirst=day_first) or "mixed"
+            times = pd.to_datetime(text[unread], format=layout, dayfirst=day_first, errors="coerce", utc=True)
+        seconds[unread] = to_seconds(pa.chunked_array([pa.array(times)]))
+        unread &= np.isnan(seconds)
+    return seconds
+
+
+def to_seconds(column: pa.ChunkedArray, day_first: bool = False) -> np.ndarray:
+    """A column of dates, times or durations as seconds, with NaN for gaps."""
+    if not pa.types.is_temporal(column.type):
+        codes, words, _ = to_words(column)
+        return parse_dates(words, day_first)[codes]
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("ms"))
+    ticks = column.cast(pa.int32() if column.type.bit_width == 32 else pa.int64())
+    return ticks.cast(pa.float64(), safe=False).to_numpy() / _PER_SECOND[column.type.unit]

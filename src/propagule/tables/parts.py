@@ -1,0 +1,129 @@
+"""The parts of an encoder. Each turns some `columns` of a table, given by position, into `width` axes."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from propagule.tables.cells import Words, to_words, words_per_cell
+from propagule.tables.scaling import LEVEL_STEP, Scaling
+from propagule.tables.sparse import Bag, tidy
+from propagule.tables.table import Table
+from propagule.tables.text import Grams, fit_grams
+
+MOST_LEVELS = 100  # of one category; rarer ones sit together, a little way from all the others
+
+# The rows and the columns of the cells that are missing.
+Gaps = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """Columns of numbers and dates, or one of vectors. Their `kind` is "number", "embedding" or "sparse"."""
+
+    columns: np.ndarray
+    kind: str
+    scaling: Scaling | Bag
+
+    @property
+    def width(self) -> int:
+        return len(self.scaling.weights if isinstance(self.scaling, Bag) else self.scaling.factor)
+
+    def encode(self, table: Table) -> tuple[Any, Gaps]:
+        values = table.numbers(self.columns)
+        if isinstance(self.scaling, Bag):
+            return self.scaling.apply(tidy(values)), (self.columns[:0], self.columns[:0])
+        points, gaps = self.scaling.apply(values.toarray() if sparse.issparse(values) else values)
+        rows, axes = np.divmod(gaps, self.width)
+        return points, (rows, self.columns[axes % len(self.columns)])
+
+
+@dataclass(frozen=True, eq=False)
+class Category:
+    """One column of categories, with an axis for each level. A gap is a level like any other."""
+
+    columns: np.ndarray
+    levels: list[str]
+    kind: ClassVar[str] = "category"
+
+    @classmethod
+    def fit(cls, table: Table, position: int) -> "Category":
+        cells = to_words(table.column(position))
+        order = pc.sort_indices(cells.words).to_numpy()  # So that ties do not depend on the order of the rows.
+        commonest = order[np.argsort(-cells.counts[order], kind="stable")[:MOST_LEVELS]]
+        return cls(np.array([position]), cells.words.take(commonest).to_pylist())
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
+
+    def encode(self, table: Table) -> tuple[np.ndarray, Gaps]:
+        cells = to_words(table.column(self.columns[0]))
+        axes = _places(cells.words, pa.array(self.levels, pa.large_string()))
+        return (axes[cells.codes, None] == np.arange(self.width)) * np.float32(LEVEL_STEP), _gaps(cells, self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    """One column of free text, as vectors of length `weight`."""
+
+    columns: np.ndarray
+    model: Grams
+    weight: float
+    kind: ClassVar[str] = "text"
+
+    @classmethod
+    def fit(cls, table: Table, position: int) -> "Text | None":
+        """None if the column has no words."""
+        cells = to_words(table.column(position))
+        texts = cells.words.filter(cells.filled)
+        if (model := fit_grams(texts)) is None:
+            return None
+        # A name of three words counts as one column. A message outweighs the few columns that usually come with it.
+        return cls(np.array([position]), model, float(np.clip(words_per_cell(texts) / 3, 1, 6)))
+
+    @property
+    def width(self) -> int:
+        return self.model.width
+
+    def encode(self, table: Table) -> tuple[np.ndarray, Gaps]:
+        cells = to_words(table.column(self.columns[0]))
+        points = self.model.embed(pc.if_else(cells.filled, cells.spellings, ""))
+        points *= self.weight
+        return points[cells.codes], _gaps(cells, self.columns)
+
+
+Part = Numbers | Category | Text
+
+
+@dataclass(frozen=True, eq=False)
+class Identifiers:
+    """One link column. It has no axes, but a code for each of its `values`."""
+
+    columns: np.ndarray
+    values: pa.Array
+
+    @classmethod
+    def fit(cls, table: Table, position: int) -> tuple["Identifiers", np.ndarray]:
+        """Also gives the code of each row."""
+        cells = to_words(table.column(position))
+        filled = cells.filled
+        codes = np.where(filled, np.cumsum(filled, dtype=np.int32) - 1, -1)
+        return cls(np.array([position]), cells.spellings.filter(filled)), codes[cells.codes]
+
+    def encode(self, table: Table) -> np.ndarray:
+        """Each row's code, which is -1 for a gap and for a value that the first table did not hold."""
+        cells, known = to_words(table.column(self.columns[0])), to_words(pa.chunked_array([self.values]))
+        return _places(cells.words, known.words.take(known.codes))[cells.codes]
+
+
+def _places(words: pa.Array, among: pa.Array) -> np.ndarray:
+    return pc.index_in(words, among).fill_null(-1).to_numpy()
+
+
+def _gaps(cells: Words, columns: np.ndarray) -> Gaps:
+    rows = np.flatnonzero(~cells.filled[cells.codes])
+    return rows, columns.repeat(len(rows))
