@@ -117,6 +117,18 @@ def test_edits_are_followed_and_an_old_copy_can_be_undone(sit):
     assert sit().labels == {0: "a", 1: "a", 2: "a", 40: "b"}
 
 
+def test_answers_follow_their_rows_in_a_table_with_no_ids(sit):
+    session = sit()
+    session.answer(0, "a", None)
+    session.answer(30, "b", None)
+    pd.read_csv("table.csv")[::-1].to_csv("table.csv", index=False)
+    with pytest.warns(PropaguleWarning, match="moved"):
+        session = sit()
+    session.answer(0, "c", None)
+    assert sit().labels == {89: "a", 59: "b", 0: "c"}
+    assert list(classified("--features", "table.csv")["label"]) == list(np.repeat(list("cba"), 30))
+
+
 def test_a_full_disk_changes_nothing(sit, monkeypatch):
     def full(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -184,5 +196,7 @@ def test_reviewing_takes_verdicts_into_the_ranking(sit):
     assert not after.result.candidates[second]
     assert list(after.queue) != [row for row in before if row not in session.labels]
     assert ANSWERS.read_text() == f"node,label\n{first['name']},confirmed\n{nodes[second]},cleared\n"
+    assert main(["rank", "--graph", "edges.csv", "--seeds", "seeds.txt", "answers.csv", "-o", "out.csv"]) == 0
+    assert set(pd.read_csv("out.csv").dropna(subset="rank")["node"]) == set(nodes[after.queue])
     with pytest.raises(InputError, match="confirmed or cleared"):
         session.answer(session.next_row(), "maybe", None)

@@ -2,18 +2,21 @@
 
 import csv
 import io
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from propagule.atomic import replacing
 from propagule.errors import InputError
-from propagule.io.names import Directory
 from propagule.io.output import escape, unescape
+from propagule.io.rounds import follow_rows
+from propagule.page.items import Items
+from propagule.progress import advise
 
 BYTE_ORDER_MARK = "\ufeff"
 REMEDY = "To start from it, pass it with --labels or --seeds, and give -o a new name."
@@ -43,18 +46,11 @@ class AnswerFile:
     """A CSV or TSV file with the columns node and label. A blank label marks a node that was skipped.
 
     The user may edit the file, even while it is in use. Lines whose answer does not change keep their every byte, and
-    the others keep their other cells. `describe` gives the cells of a row's new line by column, node and label first.
-    If there are `verdicts`, they are the only labels.
+    the others keep their other cells. If there are `verdicts`, they are the only labels.
     """
 
-    def __init__(
-        self,
-        path: Path,
-        directory: Directory,
-        describe: Callable[[int], dict[str, str]],
-        verdicts: Collection[str] = (),
-    ) -> None:
-        self.path, self._directory, self._describe, self._verdicts = path, directory, describe, verdicts
+    def __init__(self, path: Path, items: Items, verdicts: Collection[str] = ()) -> None:
+        self.path, self._items, self._verdicts = path, items, verdicts
         self.answers: dict[int, str] = {}  # By row, in the order of the file.
         self._lines: list[Line] = []
         self._saved = b""
@@ -77,7 +73,7 @@ class AnswerFile:
                 lines.append(self._labelled(line.cells, line.row, label))
         for row, label in changes.items():
             if row not in self.answers and label is not None:
-                own = self._describe(row)
+                own = self._items.line(row)
                 lines.append(self._labelled(_escaped([own.get(name, "") for name in self._names]), row, label))
         contents = "".join([self._header, *(line.text for line in lines)]).encode()
         with replacing(self.path) as draft:
@@ -89,71 +85,83 @@ class AnswerFile:
         return self.path.read_bytes() if self.path.exists() else b""
 
     def _labelled(self, cells: list[str], row: int, label: str) -> Line:
-        cells = cells + [""] * (len(self._names) - len(cells))
-        (cells[self._label],) = _escaped([label])
+        cells = [*cells[: self._label], *_escaped([label]), *cells[self._label + 1 :]]
         return Line(_record(cells, self._delimiter, self._ending), cells, row)
 
     def _read(self, contents: bytes) -> None:
         """Take in a whole file, or refuse it and change nothing."""
         try:
-            text = contents.decode()
-            if not text.strip(BYTE_ORDER_MARK + " \r\n"):
-                text = _record(_escaped(list(self._describe(0))), "\t" if self.path.suffix.lower() == ".tsv" else ",")
-            mark = BYTE_ORDER_MARK * text.startswith(BYTE_ORDER_MARK)
-            first = io.StringIO(text[len(mark) :], newline="").readline()
-            ending = first[len(first.rstrip("\r\n")) :] or "\n"
-            delimiter = max(",;\t", key=lambda sign: "label" in _folded(next(csv.reader([first], delimiter=sign))))
-            header, *lines = _lines(text[len(mark) :] + ending * (not text.endswith(("\r", "\n"))), delimiter)
+            self._take_in(contents.decode())
         except (UnicodeDecodeError, csv.Error) as error:
             raise InputError(f"{self.path} is not a table in UTF-8 ({error}). {REMEDY}") from error
-        names = _folded(header.cells)
-        if not {"node", "label"} <= set(names):
-            raise InputError(f"{self.path} has no columns node and label, so answers cannot be added to it. {REMEDY}")
-        if {"given", "confidence"} <= set(names):
-            raise InputError(f"{self.path} holds predictions, so answers cannot be added to it. {REMEDY}")
-
-        ids, labels = (
-            pa.array([(line.cells[place:] or [""])[0].strip() for line in lines], pa.large_string())
-            for place in (names.index("node"), names.index("label"))
-        )
-        rows = self._rows(ids)
-        answers: dict[int, str] = {}
-        for row, node, label in zip(rows, ids, unescape(labels).to_pylist(), strict=True):
-            if row >= 0:
-                answers[row] = answers.get(row) or label
-                if label and label.lower() != answers[row].lower():
-                    raise InputError(
-                        f"{self.path}: Node {node} has the labels {answers[row]!r} and {label!r}. Keep one."
-                    )
-        if self._verdicts and (others := set(_folded(list(answers.values()))) - {"", *self._verdicts}):
-            raise InputError(
-                f"{self.path} holds {min(others)!r}, where a lead is {' or '.join(self._verdicts)}. {REMEDY}"
-            )
-        self._header, self._delimiter, self._ending = mark + header.text, delimiter, ending
-        self._label = names.index("label")
-        self._names = unescape(pa.array(header.cells)).to_pylist()
-        self._names[names.index("node")] = "node"
-        self._lines = [line._replace(row=row) for line, row in zip(lines, rows, strict=True)]
-        self.answers, self._saved = answers, contents
-
-    def _rows(self, ids: pa.Array) -> list[int]:
-        """Each line's row, which is -1 for a blank line or an id that is not a node."""
-        filled = [place for place, node in enumerate(ids.to_pylist()) if node]
-        try:
-            found = (
-                dict(zip(filled, self._directory.rows(ids.take(filled), "labelled ids"), strict=True)) if filled else {}
-            )
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
-        return [int(found.get(place, -1)) for place in range(len(ids))]
+        self._saved = contents
+
+    def _take_in(self, text: str) -> None:
+        if not text.strip(BYTE_ORDER_MARK + " \r\n"):
+            text = _record(_escaped(list(self._items.line(0))), "\t" if self.path.suffix.lower() == ".tsv" else ",")
+        mark, text = BYTE_ORDER_MARK * text.startswith(BYTE_ORDER_MARK), text.removeprefix(BYTE_ORDER_MARK)
+        first = io.StringIO(text, newline="").readline()
+        ending = first[len(first.rstrip("\r\n")) :] or "\n"
+        delimiter = max(",;\t", key=lambda sign: "label" in _folded(next(csv.reader([first], delimiter=sign))))
+        header, *lines = _lines(text + ending * (not text.endswith(("\r", "\n"))), delimiter)
+        folded = _folded(header.cells)
+        if not {"node", "label"} <= set(folded):
+            raise InputError(f"It has no columns node and label, so answers cannot be added to it. {REMEDY}")
+        if {"given", "confidence"} <= set(folded):
+            raise InputError(f"It holds predictions, so answers cannot be added to it. {REMEDY}")
+        names, node, label = _unescaped(header.cells), folded.index("node"), folded.index("label")
+        names[node], names[label] = "node", "label"
+
+        stated, rows = self._rows(lines, names)
+        for place, (text, cells, _) in enumerate(lines):
+            if rows[place] != stated[place]:
+                cells[node] = str(rows[place])
+                text = _record(cells, delimiter, ending)
+            lines[place] = Line(text, cells, int(rows[place]))
+        self.answers = self._answers(lines, label)
+        self._header, self._names, self._label, self._lines = mark + header.text, names, label, lines
+        self._delimiter, self._ending = delimiter, ending
+
+    def _rows(self, lines: list[Line], names: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The row that each line states, or -1, and where that row is now if a table with no ids has changed."""
+        columns = {
+            name: pa.chunked_array([[line.cells[place].strip() or None for line in lines]], pa.large_string())
+            for place, name in enumerate(names)
+        }
+        ids, stated = columns["node"].combine_chunks(), np.full(len(lines), -1)
+        if (named := np.array(ids.is_valid())).any():
+            stated[named] = self._items.directory.rows(ids.filter(named), "labelled ids")
+        rows, table = stated.copy(), self._items.copied
+        copies = {name: cells for name, cells in columns.items() if name in table}
+        # A line that was added by hand has no copy of its row to check.
+        if (checked := named & np.any([np.array(cells.is_valid()) for cells in copies.values()], axis=0)).any():
+            copies = {name: cells.filter(checked) for name, cells in copies.items()}
+            rows[checked] = follow_rows(stated[checked], copies, table)
+        if moved := np.count_nonzero(rows != stated):
+            advise(f"{moved:,} rows have moved since {self.path.name} was made. They were found again by its columns.")
+        return stated, rows
+
+    def _answers(self, lines: list[Line], column: int) -> dict[int, str]:
+        answers: dict[int, str] = {}
+        lines = [line for line in lines if line.row >= 0]
+        for line, label in zip(lines, _unescaped([line.cells[column].strip() for line in lines]), strict=True):
+            first = answers[line.row] = answers.get(line.row) or label
+            if label and label.lower() != first.lower():
+                raise InputError(f"{self._items.name(line.row)} has two labels, {first!r} and {label!r}. Keep one.")
+            if label and self._verdicts and label.lower() not in self._verdicts:
+                raise InputError(f"It holds {label!r}, where a lead is {' or '.join(self._verdicts)}. {REMEDY}")
+        return answers
 
 
 def _lines(text: str, delimiter: str) -> Iterator[Line]:
+    """The records, each with at least as many cells as the first."""
     physical = io.StringIO(text, newline="").readlines()
-    reader, start = csv.reader(physical, delimiter=delimiter, strict=True), 0
+    reader, start, width = csv.reader(physical, delimiter=delimiter, strict=True), 0, 0
     for cells in reader:
-        yield Line("".join(physical[start : reader.line_num]), cells)
-        start = reader.line_num
+        yield Line("".join(physical[start : reader.line_num]), cells + [""] * (width - len(cells)))
+        start, width = reader.line_num, width or len(cells)
 
 
 def _record(cells: list[str], delimiter: str, ending: str = "\n") -> str:
@@ -167,6 +175,10 @@ def _record(cells: list[str], delimiter: str, ending: str = "\n") -> str:
 
 def _escaped(cells: list[str]) -> list[str]:
     return escape(pa.array(cells, pa.large_string())).to_pylist()
+
+
+def _unescaped(cells: list[str]) -> list[str]:
+    return unescape(pa.array(cells, pa.large_string())).to_pylist()
 
 
 def _folded(names: list[str]) -> list[str]:

@@ -7,10 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from PIL import Image
 
 from propagule.graph.graph import Graph
 from propagule.io.names import Directory
+from propagule.io.rounds import name_beside_results
+from propagule.io.table import Columns, texts
 from propagule.report.page import OWN_COLUMNS, text
 
 # These bound what one item sends to the browser.
@@ -18,7 +22,6 @@ CELLS, CELL_LENGTH, NEIGHBOURS = 60, 20_000, 12
 # The pictures that every browser shows, and that cannot hold a script.
 PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
 PICTURE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
-RESERVED = {"node", "name", "label", "given", "confidence", "trust", "likelier", "rank", "score", "weight", "set"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +39,12 @@ class Items:
         return (names is not None and text(names[row])) or f"{'Row ' * self._numbered}{text(self._id(row))}"
 
     def caption(self, row: int) -> str:
-        """One line that recalls the node: its longest text where the rows have sentences, or else its name."""
-        return (self._prose is not None and text(self.columns[self._prose].iloc[row])) or self.name(row)
+        """One line that recalls the node: its text where the rows have sentences, or else its name."""
+        return self.summary(row) or self.name(row)
+
+    def summary(self, row: int) -> str:
+        """The start of the row's text, if it has any."""
+        return "" if self._prose is None else text(self.columns[self._prose].array[row])
 
     def describe(self, row: int) -> dict[str, Any]:
         """Everything to show of one node. A picture is the place of the cell that names it."""
@@ -79,18 +86,21 @@ class Items:
         return rows[np.lexsort((-weights[rows], ~np.isin(rows, labelled)))[:NEIGHBOURS]].tolist(), len(rows)
 
     def line(self, row: int) -> dict[str, str]:
-        """A row's line in the file of answers. A row number says little, so a few of the row's cells go with it."""
-        cells = {"node": self._id(row), "label": ""}
-        if self._numbered:
-            own = self.own(np.array([row]))
-            kept = sorted(own.columns, key=lambda column: column != self._prose)[:OWN_COLUMNS]
-            cells |= {column: _whole(own[column].iloc[0])[:CELL_LENGTH] for column in kept}
-        return cells
+        """A row's line in the file of answers, by column, with no label yet."""
+        copies = {str(name): _whole(cells[row].as_py()) for name, cells in self.copied.items()}
+        return {"node": self._id(row), "label": ""} | copies
 
-    def own(self, rows: np.ndarray) -> pd.DataFrame:
-        """The own columns of `rows`, under names that no result has."""
-        names = {name: f"{name}{'_in_table' * (str(name).strip().lower() in RESERVED)}" for name in self.columns}
-        return self.columns.reindex(rows).rename(columns=names).reset_index(drop=True)
+    @cached_property
+    def copied(self) -> Columns:
+        """The columns that go with a mere row number into the file of answers, so that the row can be found again."""
+        copied: Columns = {}
+        for name in sorted(self.columns, key=lambda name: name != self._prose) if self._numbered else []:
+            cells = texts(pa.chunked_array([pa.array(self.columns[name])]))
+            if (pc.max(pc.utf8_length(cells)).as_py() or 0) <= CELL_LENGTH:
+                copied[name_beside_results(name)] = pa.chunked_array([cells])
+            if len(copied) == OWN_COLUMNS:
+                break
+        return copied
 
     def _id(self, row: int) -> str:
         return str(self.graph.nodes[row])

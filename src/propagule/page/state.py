@@ -11,11 +11,11 @@ from propagule.api.labelling import Labelling
 from propagule.api.ranking import Ranking
 from propagule.errors import InputError
 from propagule.ids import locate
+from propagule.io.rounds import name_beside_results
 from propagule.page.session import Session
 from propagule.report.figures import colours
 
-# The page lists the first few choices, and the rest give their chances and examples to its search.
-CHOICES, SEARCHED, REASONS, LISTED = 6, 200, 3, 8
+CHOICES, REASONS, LISTED = 6, 3, 8
 
 
 def state(session: Session, row: int | None) -> dict[str, Any]:
@@ -78,7 +78,8 @@ def predictions(session: Session) -> pd.DataFrame:
     rows = locate(items.graph.nodes, table["node"])
     if items.directory.names is not None:
         table.insert(1, "name", items.directory.names[rows].array)
-    return table.join(items.own(rows), rsuffix="_in_table")
+    own = items.columns.reindex(rows).reset_index(drop=True)
+    return table.join(own.rename(columns=lambda name: name_beside_results(name, table.columns)))
 
 
 def _item(session: Session, row: int) -> dict[str, Any]:
@@ -91,19 +92,23 @@ def _item(session: Session, row: int) -> dict[str, Any]:
 
 
 def _choices(session: Session, row: int, result: Labelling | Ranking | None) -> list[dict[str, Any]]:
-    """The likeliest classes, each with its latest example. The last on show may be newer than the model."""
-    examples = {label: other for other, label in session.labels.items() if other != row}
-    chances: dict[str, float | None] = {}
+    """The classes, likeliest first, and an example of those on show.
+
+    The last on show is the row's own label, or else a class that is newer than the model.
+    """
+    labels, doubted = session.labels, {doubt["row"] for doubt in session.learner.advice.doubts}
+    examples = {label: other for other, label in labels.items() if other != row and other not in doubted}
+    chances: dict[str, float] = {}
     if isinstance(result, Labelling) and result.probabilities[row].any():
         chances = dict(zip(result.classes.tolist(), result.probabilities[row].tolist(), strict=True))
-    names = list(dict.fromkeys(reversed(session.labels.values())))
-    unknown = [name for name in names if name not in chances]
-    likeliest = sorted((name for name in names if name in chances), key=lambda name: -(chances[name] or 0))
-    return [
-        {
-            "name": name,
-            "chance": chances.get(name),
-            "example": session.items.caption(examples[name]) if name in examples else None,
-        }
-        for name in (likeliest[: CHOICES - 1] + unknown + likeliest[CHOICES - 1 :])[:SEARCHED]
+    latest = dict.fromkeys(reversed(labels.values()))
+    likeliest = sorted((name for name in latest if name in chances), key=lambda name: -chances[name])
+    others = [labels[row]] if row in labels else []
+    others += [name for name in latest if name not in chances]
+    choices: list[dict[str, Any]] = [
+        {"name": name, "chance": chances.get(name)}
+        for name in dict.fromkeys([*likeliest[: CHOICES - 1], *others, *likeliest])
     ]
+    for choice in choices[:CHOICES]:
+        choice["example"] = session.items.summary(examples[choice["name"]]) if choice["name"] in examples else ""
+    return choices

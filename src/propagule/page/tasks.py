@@ -93,6 +93,7 @@ class ReviewTask:
         candidates = np.flatnonzero(result.candidates)
         queue = candidates[np.argsort(-result.scores[candidates], kind="stable")]
         explained = result.explain(nodes[queue[~np.isin(queue, list(skipped))][:AHEAD]])
+        explained = explained[explained["share"] >= 0.005]
         reasons: dict[int, list[dict[str, Any]]] = {}
         ends = locate(nodes, explained["node"]).tolist(), locate(nodes, explained["seed"]).tolist()
         for row, seed, share in zip(*ends, explained["share"], strict=True):

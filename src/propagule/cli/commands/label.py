@@ -82,7 +82,7 @@ def open_session(options: Namespace, data: "Dataset") -> "Session":
     items = Items(task.graph, data.directory, own_columns(data), table.parent if table else Path())
     if task.graph.edges is None and items.columns.empty:
         advise("The page can show only each row's id. Pass --rows with a table of their text or pictures.")
-    file = AnswerFile(options.output, data.directory, items.line, task.verdicts)
+    file = AnswerFile(options.output, items, task.verdicts)
     if file.answers:
         logger.info(f"Going on from {file.path.name}: answers: {sum(map(bool, file.answers.values())):,}.")
     with stage("Choosing the first items"):

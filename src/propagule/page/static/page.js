@@ -21,6 +21,7 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 const plain = (name) => name.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").trim();
 const address = (path, query = {}) => `${path}?${new URLSearchParams({ ...query, token: TOKEN })}`;
 const colourOf = (name) => (state.review ? VERDICTS : state.classes).find((each) => each.name === name)?.colour;
+const tally = (name) => `${count(state.classes.find((each) => each.name === name)?.count ?? 0)} labelled`;
 
 /** An element from "tag.class.class", its attributes, handlers and style, and its children. */
 function make(kind, { style = {}, ...attributes } = {}, ...children) {
@@ -84,7 +85,14 @@ async function act(path, query, body) {
   sending = false;
 }
 
-const answer = (label) => item && act("answer", {}, { row: item.row, label, seen: item.label });
+/** Whoever settles a doubt is taken to the next one. */
+async function answer(label) {
+  if (!item || sending) return;
+  const { row, label: seen } = item, doubted = state.doubts.some((doubt) => doubt.row === row);
+  await act("answer", {}, { row, label, seen });
+  if (doubted && item?.row !== row && state.doubts.length) await open(state.doubts[0].row);
+}
+
 const skip = () => item && act("skip", {}, { row: item.row });
 const undo = () => state.undoable && act("undo", {}, {});
 const open = (row) => act("state", { row });
@@ -236,7 +244,7 @@ function matches(typed) {
   const fit = ({ name, chance }) => 4 * exact(name) + 2 * words.every((word) => spaced(name).includes(` ${word}`)) + (chance ?? 0);
   const found = state.classes
     .filter(({ name }) => words.every((word) => plain(name).includes(word)))
-    .map(({ name, count: labels }) => likely.get(name) ?? { name, example: `${count(labels)} labelled` })
+    .map(({ name }) => likely.get(name) ?? { name })
     .sort((one, other) => fit(other) - fit(one));
   if (found.some(({ name }) => exact(name))) return found.slice(0, MATCHES);
   const created = { name: typed.trim(), example: "Create this class", fresh: true }, others = found.slice(0, MATCHES - 1);
@@ -258,7 +266,7 @@ function showChoices() {
       const chosen = !state.review && place === selected;
       return make("button.choice", { role: "option", "aria-selected": chosen, title: name, click: () => answer(name) },
         make("kbd", {}, key ?? (chosen ? "↵" : "")),
-        make("span", {}, make("span.name.clip", {}, fresh ? "+ " : dot(name), make("bdi", {}, title ?? name)), make("small.clip", {}, example)),
+        make("span", {}, make("span.name.clip", {}, fresh ? "+ " : dot(name), make("bdi", {}, title ?? name)), make("small.clip", {}, example || tally(name))),
         typeof chance === "number" && make("span.meter", {}, bar(chance, colourOf(name)), make("span", {}, percent(chance))));
     });
   });
