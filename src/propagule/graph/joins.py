@@ -12,11 +12,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from propagule.engine.protocol import Engine
 from propagule.errors import InputError
 from propagule.graph.edge_columns import KIND_WORDS, is_row_number, words
-from propagule.ids import as_index, as_text, few, fold, make_index, sole_match, tidy
-from propagule.progress import advise, logger
+from propagule.ids import as_index, as_text, few, fold, sole_match, tidy
+from propagule.progress import advise
 
 ID_WORDS = {"id", "ids", "node", "nodes", "name", "barcode", "key"}
 SEARCHED_COLUMNS = 100  # Further right, only a column that is named like ids is looked at.
@@ -45,7 +44,7 @@ def find_key(nodes: pd.Index, sides: np.ndarray | None, columns: Mapping[Hashabl
         is_plain = " ".join(words(name)) in ("id", "node", "node id")
         if not is_plain and not ((place < SEARCHED_COLUMNS or names_ids(name)) and _may_be_ids(column, place == 0)):
             continue
-        cells[name] = _loose(_qualified(_text(column), name, nodes, sides))
+        cells[name] = _loose(qualified(cell_text(column), name, nodes, sides))
         found = pc.is_in(known, cells[name], skip_nulls=True).true_count
         distinct = pc.count_distinct(cells[name]).as_py()
         if is_plain and found:
@@ -83,7 +82,7 @@ def match_rows(nodes: pd.Index, sides: np.ndarray | None, ids: pd.Index, name: H
     Nodes and rows that are left over are paired, with a warning, if they differ only as typing and spreadsheets make
     them: in letter case, spaces, leading zeros or a final ".0".
     """
-    wanted, among = as_text(nodes), _qualified(as_text(ids), name, nodes, sides)
+    wanted, among = as_text(nodes), qualified(as_text(ids), name, nodes, sides)
     places = sole_match(among, wanted)
     lost, spare = np.flatnonzero(places < 0), spare_rows(places, len(ids))
     if len(lost) and len(spare):
@@ -121,7 +120,7 @@ def first_number(nodes: pd.Index, size: int) -> int | None:
 
 def counts_rows(column: Any) -> bool:
     """Whether a column only counts the rows in order, from 0 or from 1."""
-    cells = _text(column)
+    cells = cell_text(column)
     return any(cells.equals(as_text(pd.RangeIndex(first, first + len(cells)))) for first in (0, 1))
 
 
@@ -142,43 +141,6 @@ def without_rows(places: np.ndarray, sides: np.ndarray | None) -> np.ndarray:
     return np.flatnonzero(lacking)
 
 
-def join_table(
-    table: Any, nodes: pd.Index, sides: np.ndarray | None, edges: Engine | None
-) -> tuple[np.ndarray | None, Hashable | None, np.ndarray | None]:
-    """How a table in Python joins a graph: each node's row, the column of ids, and the two kinds of node.
-
-    The rows are None if the table is in node order already, and -1 for the kind of node that it does not describe.
-    """
-    size = table.shape[0] if hasattr(table, "shape") else len(table)
-    ids, name, column = _ids_in(table, nodes, sides, size)
-    if ids is None:
-        if size != len(nodes):
-            raise InputError(
-                f"There are {len(nodes):,} nodes but {size:,} rows of features. Give one row for each node, or a "
-                "data frame with the nodes' ids." + transposed(getattr(table, "shape", ()), len(nodes))
-            )
-        if first_number(nodes, size) is not None and not counts_rows(nodes):
-            advise(
-                f"The features have no ids, so their rows are taken in the order of graph.nodes: {few(nodes)}. If "
-                "they are in the order of the nodes' numbers, pass a data frame with those as its index."
-            )
-        return None, None, sides
-    places = match_rows(nodes, sides, make_index(ids, size), name)
-    if sides is None and edges is not None and (places < 0).any() and (places >= 0).any():
-        kinds = np.c_[places >= 0, places < 0]
-        if not edges.product(kinds.astype(np.float32))[kinds].any():  # Every edge joins a row to something else.
-            sides = kinds[:, 1].astype(np.int8)
-    if len(lacking := without_rows(places, sides)):
-        raise InputError(
-            f"The features have no row for node {few(nodes[lacking], 3)}. Index them by node id, or call "
-            "reset_index(drop=True) and drop the ids if they are in node order."
-        )
-    if len(spare := spare_rows(places, size)):
-        advise(f"Left out {len(spare):,} rows of features that are not in the graph: {few(ids[spare])}.")
-    logger.info(f"Features are matched to the nodes by {'their index' if column is None else f'column {column!r}'}.")
-    return None if np.array_equal(places, np.arange(size)) else places, column, sides
-
-
 def transposed(shape: tuple[int, ...], size: int) -> str:
     """A sentence for an error message, if a matrix has a column for each of `size` nodes where it needs a row."""
     if len(shape) != 2 or shape[1] != size:
@@ -186,32 +148,8 @@ def transposed(shape: tuple[int, ...], size: int) -> str:
     return f" The matrix has {size:,} columns, so it seems to be transposed, as genes × cells are. Transpose it."
 
 
-def _ids_in(table: Any, nodes: pd.Index, sides: np.ndarray | None, size: int) -> tuple[Any, Hashable, Hashable | None]:
-    """The ids of a table's rows or None, the name that they go by, and their column unless they are its index."""
-    index = getattr(table, "obs_names", table.index if isinstance(table, pd.DataFrame | pd.Series) else None)
-    is_plain = index is not None and index.equals(pd.RangeIndex(size))
-    if index is not None and not isinstance(table, pd.DataFrame):  # A Series, or AnnData.
-        is_plain = is_plain or (counts_rows(index) and index[0] == "0")
-    if index is not None and (names_ids(index.name) or index.dtype.kind not in "iu") and not is_plain:
-        return index, index.name, None
-    columns: dict[Hashable, Any] = {}
-    if isinstance(table, pd.DataFrame) and not (is_plain and names_ids(table.index.name)):
-        columns = {name: cells for name, cells in table.items() if not isinstance(cells.dtype, pd.SparseDtype)}
-        columns |= {} if is_plain else {"": index}
-    elif hasattr(table, "__arrow_c_stream__") and hasattr(table, "schema"):
-        arrow = table.to_arrow() if hasattr(table, "to_arrow") else table
-        columns = dict(zip(arrow.column_names, arrow.columns, strict=True))
-    if key := find_key(nodes, sides, columns):
-        # The nodes of a bare matrix are only its row numbers, which a table's own ids need not be.
-        unnamed = nodes.equals(pd.RangeIndex(size)) and isinstance(nodes, pd.RangeIndex)
-        if not unnamed or first_number(as_index(_text(columns[key])), size) == 0:
-            return as_index(_text(columns[key])), key, key
-    if index is not None and (not is_plain or first_number(nodes, size) == 0):
-        return index, index.name, None
-    return None, None, None
-
-
-def _text(column: Any) -> pa.Array:
+def cell_text(column: Any) -> pa.Array:
+    """A column of pandas or Arrow as the text of ids."""
     return tidy(as_text(as_index(column)))
 
 
@@ -221,7 +159,7 @@ def _may_be_ids(column: Any, may_repeat: bool) -> bool:
     head = column.iloc[:SAMPLE] if isinstance(column, pd.Series) else column[:SAMPLE]
     if isinstance(head, pd.Series) and not all(map(pd.api.types.is_scalar, head)):
         return False
-    cells = _text(head).drop_null().to_pylist()
+    cells = cell_text(head).drop_null().to_pylist()
     fractions = any(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?", cell) for cell in cells)
     return not fractions and len(set(cells)) > (len(cells) // 2 if may_repeat else max(len(cells) - 1, 0))
 
@@ -234,7 +172,7 @@ def _loose(text: pa.Array) -> pa.Array:
     return text
 
 
-def _qualified(ids: pa.Array, name: Hashable, nodes: pd.Index, sides: np.ndarray | None) -> pa.Array:
+def qualified(ids: pa.Array, name: Hashable, nodes: pd.Index, sides: np.ndarray | None) -> pa.Array:
     """Ids under the name of a bipartite graph's second column, with the prefix that they have there."""
     prefix = second_prefix(nodes, sides)
     if prefix is None or set(words(prefix)) - ID_WORDS != set(words(name)) - ID_WORDS:

@@ -1,0 +1,110 @@
+"""Bring a table in Python into a graph's node order, by the rule in `joins.py`."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from propagule.errors import InputError
+from propagule.graph.joins import (
+    cell_text,
+    counts_rows,
+    find_key,
+    first_number,
+    match_rows,
+    names_ids,
+    spare_rows,
+    transposed,
+    without_rows,
+)
+from propagule.graph.layers import Layer
+from propagule.ids import as_index, few, make_index
+from propagule.progress import advise, logger
+from propagule.tables.inference import typed_table
+from propagule.tables.table import Table, as_table
+
+
+def aligned(
+    source: Any,
+    nodes: pd.Index,
+    sides: np.ndarray | None,
+    layers: Sequence[Layer],
+    *,
+    schema: Any = None,
+    embedding: str | None = None,
+) -> tuple[Table, np.ndarray | None]:
+    """The rows of `source` in node order, and the two kinds of node if the rows describe only one of them."""
+    source = source.collect() if hasattr(source, "collect") else source
+    table = as_table(source, embedding)
+    size = len(table)
+    ids, name, column = _ids_in(source, nodes, sides, size, schema if isinstance(schema, Mapping) else {})
+    if ids is None:
+        if size != len(nodes):
+            raise InputError(
+                f"There are {len(nodes):,} nodes but {size:,} rows of features. Give one row for each node, or a "
+                "data frame with the nodes' ids." + transposed(table.shape, len(nodes))
+            )
+        if table is not source and first_number(nodes, size) is not None and not counts_rows(nodes):
+            advise(
+                f"The features have no ids, so their rows are taken in the order of graph.nodes: {few(nodes)}. If "
+                "they are in the order of the nodes' numbers, pass a data frame with those as its index."
+            )
+        return table, sides
+    places = match_rows(nodes, sides, make_index(ids, size), name)
+    if sides is None and (places < 0).any():
+        sides = _kinds(layers, places >= 0)
+    if len(lacking := without_rows(places, sides)):
+        raise InputError(
+            f"The features have no row for node {few(nodes[lacking], 3)}. Index them by node id, or drop their ids "
+            "and call reset_index(drop=True) if they are in node order."
+        )
+    if len(spare := spare_rows(places, size)):
+        advise(f"Left out {len(spare):,} rows of features that are not in the graph: {few(ids[spare])}.")
+    logger.info(f"Features are matched to the nodes by {'their index' if column is None else f'column {column!r}'}.")
+    if column is not None or (places < 0).any():  # The roles are inferred before rows of gaps are added.
+        roles: dict[Hashable, str] = (
+            {} if column is None else {column if isinstance(column, int) else str(column): "id"}
+        )
+        table = typed_table(table, roles | dict(schema) if isinstance(schema, Mapping) else schema or roles)
+    return table if np.array_equal(places, np.arange(size)) else table.take(places), sides
+
+
+def _kinds(layers: Sequence[Layer], has_row: np.ndarray) -> np.ndarray | None:
+    """1 for the nodes of another kind, such as devices: those of a layer whose every edge joins one to a row."""
+    kinds, other = np.c_[has_row, ~has_row], np.zeros(len(has_row), np.int8)
+    for layer in layers:
+        if not layer.edges.product(kinds.astype(np.float32))[kinds].any():
+            other[~has_row & (layer.edges.degrees > 0)] = 1
+    return other if other.any() else None
+
+
+def _ids_in(
+    table: Any, nodes: pd.Index, sides: np.ndarray | None, size: int, roles: Mapping[Hashable, str]
+) -> tuple[Any, Hashable, Hashable | None]:
+    """The ids of a table's rows or None, the name that they go by, and their column unless they are its index."""
+    index = getattr(table, "obs_names", table.index if isinstance(table, pd.DataFrame | pd.Series) else None)
+    is_plain = index is not None and index.equals(pd.RangeIndex(size))
+    if index is not None and not isinstance(table, pd.DataFrame):  # A Series, or AnnData.
+        is_plain = is_plain or (counts_rows(index) and index[0] == "0")
+    if index is not None and (names_ids(index.name) or index.dtype.kind not in "iu") and not is_plain:
+        return index, index.name, None
+    columns: dict[Hashable, Any] = {}
+    if isinstance(table, pd.DataFrame) and not (is_plain and names_ids(table.index.name)):
+        columns = {name: cells for name, cells in table.items() if not isinstance(cells.dtype, pd.SparseDtype)}
+        columns |= {} if is_plain else {"": index}
+    elif hasattr(table, "__arrow_c_stream__") and hasattr(table, "schema"):
+        arrow = table.to_arrow() if hasattr(table, "to_arrow") else table
+        columns = dict(zip(arrow.column_names, arrow.columns, strict=True))
+    for name, cells in columns.items():
+        if roles.get(name) == "id" and find_key(nodes, sides, {"id": cells}):
+            return as_index(cell_text(cells)), name, name
+    key = find_key(nodes, sides, {name: cells for name, cells in columns.items() if roles.get(name, "id") == "id"})
+    if key is not None and key != "":
+        # The nodes of a bare matrix are only its row numbers, which a table's own ids need not be.
+        unnamed = nodes.equals(pd.RangeIndex(size)) and isinstance(nodes, pd.RangeIndex)
+        if not unnamed or first_number(as_index(cell_text(columns[key])), size) == 0:
+            return as_index(cell_text(columns[key])), key, key
+    if index is not None and (not is_plain or first_number(nodes, size) == 0):
+        return index, index.name, None
+    return None, None, None

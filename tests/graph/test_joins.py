@@ -1,0 +1,84 @@
+"""Ids win wherever there are ids, position serves where nothing contradicts it, and the rest is refused."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from propagule import Graph, InputError, PropaguleWarning
+from propagule.graph.aligning import aligned
+from propagule.ids import as_index
+
+ORDER = np.random.default_rng(0).permutation(30)
+NUMBERS = pd.DataFrame({"x": np.arange(30) + 0.5})  # Row i describes node i.
+
+
+def joined(table, nodes, **options):
+    table, _ = aligned(table, as_index(nodes), None, [], **options)
+    return (table.column(table.schema.position("x")).to_numpy() - 0.5).tolist()
+
+
+@pytest.mark.parametrize("spell", [int, str, "n{}".format, lambda number: 7 * number + 1000])
+@pytest.mark.parametrize("name", ["id", "account", "paper_id"])
+@pytest.mark.parametrize("form", [lambda frame: frame, pl.from_pandas, lambda frame: frame.set_index(frame.columns[1])])
+def test_rows_join_by_id_in_any_order(spell, name, form):
+    frame = NUMBERS.assign(**{name: list(map(spell, range(30)))}).sample(frac=1, random_state=1)
+    for table in frame, frame.reset_index(drop=True):
+        assert joined(form(table), list(map(spell, ORDER.tolist()))) == ORDER.tolist()
+
+
+def test_the_column_of_ids_is_no_feature():
+    table, _ = aligned(NUMBERS.assign(entrez=np.arange(30) * 37 + 5), as_index(ORDER * 37 + 5), None, [])
+    assert table.schema.named("number") == ["x"]
+
+
+@pytest.mark.parametrize("spell", [int, str])
+def test_a_plain_index_is_ids_where_those_numbers_are_the_nodes(spell):
+    assert joined(NUMBERS, list(map(spell, ORDER))) == ORDER.tolist()
+
+
+def test_position_serves_where_nothing_contradicts_it():
+    assert joined(NUMBERS, [f"n{number}" for number in ORDER]) == list(range(30))
+    assert joined(NUMBERS.assign(id=np.arange(1, 31)), range(30)) == list(range(30))  # A bare matrix has no ids.
+    with pytest.warns(PropaguleWarning, match="order of graph.nodes"):
+        aligned(NUMBERS.to_numpy(), as_index(ORDER), None, [])
+
+
+def test_ids_that_a_spreadsheet_changed_still_join():
+    with pytest.warns(PropaguleWarning, match="zeros"):
+        assert joined(NUMBERS.assign(id=range(30)), [f"{number:03}" for number in ORDER]) == ORDER.tolist()
+
+
+@pytest.mark.parametrize(
+    ("columns", "nodes", "fault"),
+    [
+        ({"rank": ORDER}, np.arange(30), "'rank' holds the nodes' numbers"),
+        ({"user_id": ORDER, "boss_id": ORDER[::-1]}, np.arange(30), "any of the columns"),
+        ({"id": np.arange(1, 31)}, np.arange(30), "one off"),
+        ({"id": ["a"] * 30}, ["a", "b"], "repeat"),
+    ],
+)
+def test_what_stays_ambiguous_is_refused(columns, nodes, fault):
+    with pytest.raises(InputError, match=fault):
+        joined(NUMBERS.assign(**columns), nodes)
+
+
+def test_the_schema_settles_it():
+    assert joined(NUMBERS.assign(rank=ORDER), np.arange(30), schema={"rank": "number"}) == list(range(30))
+    assert joined(NUMBERS.assign(rank=ORDER), np.arange(30), schema={"rank": "id"}) == np.argsort(ORDER).tolist()
+
+
+def test_a_transposed_matrix_is_called_so():
+    with pytest.raises(InputError, match="transposed"):
+        aligned(np.ones((5, 30)), as_index(ORDER), None, [])
+
+
+@pytest.mark.parametrize("bipartite", [None, True])
+@pytest.mark.parametrize("columns", [["account", "device"], ["device", "account"]])
+def test_identifiers_need_no_features(bipartite, columns):
+    pairs = pd.DataFrame({"account": ["a", "b", "c"], "device": ["d1", "d1", "d2"]})
+    graph = Graph.from_edges(pairs[columns], bipartite=bipartite)
+    table, sides = aligned(NUMBERS[:3].assign(account=list("cba")), graph.nodes, graph.sides, graph.layers)
+    found = pd.Series(table.column(0).to_numpy(), graph.nodes)
+    assert found.dropna().to_dict() == {"a": 2.5, "b": 1.5, "c": 0.5}
+    assert len(set(zip(sides, found.isna(), strict=True))) == 2
