@@ -16,10 +16,10 @@ from propagule.errors import InputError
 from propagule.graph.edge_columns import SAMPLE_ROWS, find_column, is_row_number, words
 from propagule.ids import TEXT, as_text, make_index
 from propagule.io.matrices import MATRICES, read_cells, read_matrix
-from propagule.io.numbers import to_numbers
 from propagule.io.opening import extension, reading
 from propagule.io.table import Columns, first_named, open_table, texts
 from propagule.progress import advise, stage
+from propagule.tables.cells import to_numbers
 
 ID_NAME = re.compile(r"(.* )?(id|name|barcode)|id .*|index|unnamed 0")
 # Of a table wider than this, nobody reads the numbers, so only its other columns are kept for display.

@@ -15,6 +15,7 @@ from propagule.graph.adjacency import MOST_NODES
 from propagule.ids import few
 from propagule.io.opening import extension, parsing, read_bytes
 from propagule.io.table import Columns
+from propagule.tables.annotated import cell_values
 
 MATRICES = {".npy", ".npz", ".mtx"}
 
@@ -35,6 +36,8 @@ def read_matrix(path: Path) -> Any:
         raise InputError(f"It holds an array of {matrix.dtype} with the shape {matrix.shape}, not rows of numbers.")
     if matrix.shape[0] > MOST_NODES:
         raise InputError(f"It declares {matrix.shape[0]:,} rows, and the limit is {MOST_NODES:,}.")
+    if matrix.dtype.char == "e" or not matrix.dtype.isnative:  # Neither SciPy nor Numba takes these.
+        matrix = matrix.astype(np.result_type(matrix.dtype.newbyteorder("="), np.float32))
     return matrix if matrix.ndim == 2 else matrix.reshape(matrix.shape[0], -1)
 
 
@@ -69,7 +72,7 @@ class Cells:
 
 
 def read_cells(path: Path, embedding: str | None = None, *, with_values: bool = False) -> Cells:
-    """Read a `.h5ad` file. The values are `obsm[embedding]`, by default `X_pca`, or failing that the matrix X."""
+    """Read a `.h5ad` file. The values are those that `cell_values` finds under the name `embedding`."""
     try:
         import anndata
     except ImportError as error:
@@ -77,12 +80,8 @@ def read_cells(path: Path, embedding: str | None = None, *, with_values: bool = 
     with parsing("an AnnData file", TypeError):
         data = anndata.read_h5ad(path, backed="r")  # X stays on disk unless it is wanted.
         try:
-            key = embedding or ("X_pca" if "X_pca" in data.obsm else "X")
-            if key not in (keys := ["X", *data.obsm]):
-                raise InputError(f"There is no embedding {key!r}. Choose among {few(keys, 15)}.")
-            values = None if not with_values else data.X[:] if key == "X" else data.obsm[key]
+            values, origin = cell_values(data, embedding) if with_values else (None, "")
         finally:
             data.file.close()
     columns: Columns = {name: pa.chunked_array([pa.array(column)]) for name, column in data.obs.items()}
-    origin = "X" if key == "X" else f"obsm[{key!r}]"
     return Cells(data.obs_names, columns, data.obsp.get("connectivities"), values, origin)

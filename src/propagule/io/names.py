@@ -20,8 +20,8 @@ from propagule.progress import advise, logger
 
 NODE_COLUMNS = ["node", "seed", "seeds", "id"]
 NAME_COLUMNS = ["preferred name", "symbol", "gene symbol", "gene name", "name", "alias", "label"]
-# The sources under which STRING lists a protein's usual symbol among its aliases.
-USUAL_NAME_SOURCES = r"(?i)(GN_Name|HGNC_symbol|_gene|preferred_name)$"
+# The sources under which STRING lists a protein's usual symbol among its aliases, the most trusted first.
+USUAL_NAME_SOURCES = [rf"(?i)({ends})(\s|$)" for ends in ("HGNC_symbol|preferred_name", "GN_Name", "RefSeq_gene")]
 
 
 @dataclass(frozen=True)
@@ -166,9 +166,11 @@ def read_names(path: Path, plain: Directory) -> Directory:
         aliases = pa.table({"id": texts(columns[id_column]), "name": texts(columns[name_column])})
         official = 0
         if (source := first_named(others, ["source"])) is not None:
-            usual = pc.match_substring_regex(texts(columns[source]), USUAL_NAME_SOURCES).fill_null(False)
-            official = len(aliases.filter(usual).drop_null())
-            aliases = aliases.take(pc.sort_indices(pc.invert(usual)))
+            sources = texts(columns[source]).fill_null("").dictionary_encode()
+            usual = [np.asarray(pc.match_substring_regex(sources.dictionary, kind)) for kind in USUAL_NAME_SOURCES]
+            order = np.select(usual, range(len(usual)), len(usual))[sources.indices]
+            official = len(aliases.filter(order < len(usual)).drop_null())
+            aliases = aliases.take(np.argsort(order, kind="stable"))
         directory = replace(plain, aliases=aliases.drop_null(), official=official)
         assert directory.names is not None
         if not (named := np.count_nonzero(directory.names.notna())):

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from propagule.errors import InputError
 from propagule.ids import as_index, few, fold
-from propagule.io.layout import Knows
 from propagule.io.opening import reading
 from propagule.io.output import DELIMITERS, unescape
+from propagule.io.splitting import Knows
 from propagule.io.table import Columns, first_named, open_table, texts
 from propagule.progress import quietly
 

@@ -15,11 +15,11 @@ from propagule.errors import InputError
 from propagule.graph.edge_columns import find_column
 from propagule.ids import few, fold
 from propagule.io.names import NODE_COLUMNS, Directory
-from propagule.io.numbers import NUMBER, to_numbers
 from propagule.io.opening import extension, parsing, read_text, reading
 from propagule.io.table import Columns, first_named, open_table, texts
 from propagule.io.verdicts import NO, YES, YES_IS_SEED, Verdicts
 from propagule.progress import advise, logger
+from propagule.tables.cells import NUMBER, to_numbers
 
 Weights = dict[Hashable, float]
 
