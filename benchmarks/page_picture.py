@@ -39,7 +39,7 @@ def main() -> None:
         with labelling_page("--features", messages, "-o", labels) as (address, _):
             set_screen(browser, 1100, 786, scale=1.1)
             browser.get(address)
-            until(browser, "document.querySelector('.choice')")
+            until(browser, "document.querySelector('#latest button')")
             browser.save_screenshot(IMAGES / "labelling-page.png")
 
 

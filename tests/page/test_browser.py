@@ -48,8 +48,7 @@ def test_labelling_from_nothing_until_a_kill(browser, sit, capsys):
         assert (saved(), until(browser, NAME)) == (expected, f"Row {clicked}")
 
         browser.refresh()
-        until(browser, NAME)
-        browser.find_element("css selector", "[aria-label='Rename dog']").click()
+        until(browser, "document.querySelector(`[aria-label='Rename dog']`)").click()
         type_keys(browser, "big cat" + Keys.ENTER)
         until(browser, "document.querySelectorAll('#classes > div').length === 1")
         assert not browser.get_log("browser")
@@ -73,6 +72,7 @@ def test_77_classes_of_markup_stay_text_in_a_narrow_dark_window(browser, serve, 
     # Where names start with digits, a digit searches and does not choose.
     row = moving_on(browser, '41"' + Keys.ENTER)
     assert saved() == {row: labels[41]}
+    until(browser, "document.querySelector('#latest button')")
     assert until(browser, "document.body.innerText").count("<u>$token</u>") > 77
     assert browser.title.startswith(MARKUP)
     assert not browser.find_elements("css selector", "u")

@@ -15,6 +15,7 @@ from propagule.atomic import replacing
 from propagule.errors import InputError
 from propagule.io.output import escape, unescape
 from propagule.io.rounds import follow_rows
+from propagule.io.table import Columns
 from propagule.page.items import Items
 from propagule.progress import advise
 
@@ -134,7 +135,7 @@ class AnswerFile:
         if (named := np.array(ids.is_valid())).any():
             stated[named] = self._items.directory.rows(ids.filter(named), "labelled ids")
         rows, table = stated.copy(), self._items.copied
-        copies = {name: cells for name, cells in columns.items() if name in table}
+        copies: Columns = {name: cells for name, cells in columns.items() if name in table}
         # A line that was added by hand has no copy of its row to check.
         if (checked := named & np.any([np.array(cells.is_valid()) for cells in copies.values()], axis=0)).any():
             copies = {name: cells.filter(checked) for name, cells in copies.items()}

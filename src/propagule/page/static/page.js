@@ -150,7 +150,7 @@ function show(fresh, moved) {
   showFacts();
   showChoices();
   showReasons();
-  showLists();
+  requestAnimationFrame(() => setTimeout(showLists)); // The item is painted first, as it is what the user waits for.
   // The keys work without the focus, which on a touch screen would raise a keyboard over the item.
   if (moved && document.activeElement !== $("search")) document.activeElement.blur();
 }
