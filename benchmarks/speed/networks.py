@@ -18,7 +18,8 @@ def residual(matrix: sparse.csr_array, seeds: list[int] | slice, scores: np.ndar
     """How far the scores are from solving PageRank's equation, in the sum of absolute values."""
     scores, restart = np.asarray(scores) / np.sum(scores), np.zeros(matrix.shape[0])
     restart[seeds] = 1
-    walked = 0.85 * (matrix @ (scores / np.maximum(matrix.sum(axis=1), 1)))
+    degrees = matrix.sum(axis=1)
+    walked = 0.85 * (matrix.T @ (scores / np.where(degrees > 0, degrees, 1)))
     return f"residual {abs(walked + (1 - walked.sum()) * restart / restart.sum() - scores).sum():.0e}"
 
 

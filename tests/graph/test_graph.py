@@ -1,4 +1,7 @@
+import os
 import pickle
+import subprocess
+import sys
 
 import networkx as nx
 import numpy as np
@@ -33,6 +36,78 @@ def test_repeats_add_directions_merge_to_the_larger_and_loops_go(edges):
 def test_any_kind_of_matrix(form, dtype):
     w = twins.random_adjacency(0, weighted=False)
     np.testing.assert_array_equal(dense(pg.Graph(form(w.astype(dtype)))), w)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ">f8", ">i2", np.longdouble])
+def test_any_precision_and_byte_order(dtype):
+    w = twins.random_adjacency(0).round()
+    np.testing.assert_allclose(dense(pg.Graph(w.astype(dtype))), w)
+
+
+def shuffled_rows(entries, size):
+    """CSR with its repeats kept and its columns in no order."""
+    order = np.argsort(entries.row, kind="stable")
+    starts = np.searchsorted(entries.row[order], np.arange(size + 1))
+    return sparse.csr_array((entries.data[order], entries.col[order], starts), shape=(size, size))
+
+
+@pytest.mark.parametrize("form", ["coo", "csr", "csc", "unsorted", "symmetric"])
+@pytest.mark.parametrize("weights", ["equal", "varied"])
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_large_untidy_matrix_is_assembled_as_scipy_would(form, weights, directed):
+    rng, size, count = np.random.default_rng(0), 3000, 320_000
+    ends = (size * rng.random((2, count)) ** 3).astype(int)  # With hubs, repeats and loops.
+    values = np.full(count, 3.0) if weights == "equal" else rng.integers(0, 5, count).astype(float)
+    entries = sparse.coo_array((values, tuple(ends)), shape=(size, size))
+    forms = {"unsorted": lambda: shuffled_rows(entries, size), "symmetric": lambda: entries + entries.T}
+    matrix = forms.get(form, lambda: entries.asformat(form))()
+    arrows = sparse.csr_array(matrix.copy())
+    arrows = arrows - sparse.diags_array(arrows.diagonal())
+    arrows.sum_duplicates()
+    arrows.eliminate_zeros()
+    with pg.use_threads(3):
+        (layer,) = pg.Graph(matrix, directed=directed).layers
+    expected = {layer.edges: arrows.maximum(arrows.T)} | (
+        {layer.outgoing: arrows, layer.incoming: arrows.T} if directed else {}
+    )
+    for operator, right in expected.items():
+        assert operator.entries == right.nnz
+        assert abs(layer.unit * operator.adjacent(np.arange(size)) - right).max() < 1e-9
+
+
+def test_a_large_matrix_of_equal_weights_stores_none():
+    one_way = sparse.eye_array(200_000, k=1) * 7 + sparse.eye_array(200_000) * 7
+    for matrix in one_way, one_way + one_way.T, one_way.astype(bool):
+        edges = pg.Graph(matrix).edges
+        assert (edges.entries, len(edges.rows.weights)) == (2 * 199_999, 0)
+
+
+@pytest.mark.parametrize("names", [list("abcd"), [3, 0, 1, 2], range(4)])
+def test_a_square_frames_columns_are_matched_by_name(names):
+    w = twins.chain(4).toarray() * [1, 2, 3, 4]
+    frame = pd.DataFrame(w, index=names, columns=names)
+    moved = frame.iloc[:, [2, 0, 3, 1]]
+    for each in moved, moved.rename(columns=str), {"one": frame / 2, "other": moved.iloc[::-1] / 2}:
+        graph = pg.Graph(each)
+        assert graph.nodes.tolist() == list(names)
+        np.testing.assert_allclose(dense(graph), np.maximum(w, w.T))
+    with pytest.raises(pg.InputError, match="'z' did not match"):
+        pg.Graph(frame.rename(columns={names[0]: "z"}))
+
+
+def test_everything_runs_without_the_compiler():
+    script = """
+import numpy as np, propagule as pg
+points = np.random.default_rng(0).normal(size=(60, 2)) + np.repeat([0, 9], 30)[:, None]
+for graph in pg.Graph.from_features(points), pg.Graph(np.kron(np.eye(2), np.ones((30, 30)))):
+    for method in "auto", "pagerank", "diffusion", "epidemic":
+        assert pg.rank(graph, [0, 1], method).scores.argsort()[-20:].max() < 30
+    assert pg.classify(graph, {0: "a", 59: "b"}).labels.tolist() == ["a"] * 30 + ["b"] * 30
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
 
 
 def test_networkx_keeps_its_ids_and_isolated_nodes():

@@ -3,16 +3,34 @@
 import numpy as np
 from scipy import sparse
 
-from propagule.engine.jit import kernel
+from propagule.engine.grouping import grouped, merged, transposed
+from propagule.engine.jit import COMPILED, kernel
 from propagule.engine.rows import SparseRows
 from propagule.engine.threads import parallel_map
 
-Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # Rows, columns and weights.
+Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # Rows, columns and weights. Empty weights stand for ones.
+
+# With fewer entries SciPy is done in a few milliseconds, and the kernels need not be compiled.
+MANY_ENTRIES = 100_000
 
 
-def both_ways(entries: Entries, size: int) -> list[sparse.csr_array]:
-    """The matrix of these entries, and its transpose."""
-    return summed([entries, (entries[1], entries[0], entries[2])], (size, size))
+def assemble(given: Entries | SparseRows, size: int, directed: bool) -> list[SparseRows]:
+    """The undirected rows and then, if `directed`, the outgoing and the incoming ones. They share nothing with `given`.
+
+    Entries repeated in one direction add up, the two directions merge to the larger, and loops and zeros are dropped.
+    """
+    count = len(given.indices if isinstance(given, SparseRows) else given[0])
+    if count < MANY_ENTRIES or not COMPILED:
+        rows, columns, weights = (
+            (given.owners(), given.indices, given.weights) if isinstance(given, SparseRows) else given
+        )
+        rows, columns, weights = directed_entries(rows, columns, weights if len(weights) else None)
+        return from_both_ways((rows, columns, weights), (columns, rows, weights), (size, size), directed)
+    forward = merged(given if isinstance(given, SparseRows) else grouped(*given, size))
+    if not directed and is_undirected(forward):
+        return [forward]
+    backward = transposed(forward)
+    return [merged(forward, backward), *([forward, backward] if directed else [])]
 
 
 def directed_entries(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> Entries:
@@ -24,15 +42,12 @@ def directed_entries(sources: np.ndarray, targets: np.ndarray, weights: np.ndarr
     return sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False), weights
 
 
-def summed(parts: list[Entries], shape: tuple[int, int]) -> list[sparse.csr_array]:
-    """A matrix for each list of entries. Repeats add up, and zeros are dropped."""
-
-    def build(part: Entries) -> sparse.csr_array:
-        matrix = sparse.csr_array((part[2], part[:2]), shape=shape)
+def from_both_ways(forward: Entries, backward: Entries, shape: tuple[int, int], directed: bool) -> list[SparseRows]:
+    """As `assemble`, for some rows only, from their entries and those of the transpose."""
+    ways = [sparse.csr_array((part[2], part[:2]), shape=shape) for part in (forward, backward)]
+    for matrix in ways:
         matrix.eliminate_zeros()
-        return matrix
-
-    return parallel_map(build, parts)
+    return [SparseRows.of(matrix) for matrix in [ways[0].maximum(ways[1]), *(ways if directed else [])]]
 
 
 def is_undirected(rows: SparseRows) -> bool:

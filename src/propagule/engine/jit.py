@@ -9,17 +9,23 @@ from contextlib import suppress
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic
 
 from propagule.progress import logger
 
+# NUMBA_DISABLE_JIT=1, which debuggers and coverage tools ask for, leaves the kernels as slow Python.
+COMPILED = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
+
 _kernels: list[Any] = []
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use. Sums may be reordered, so that they vectorise; NaN and infinity still work."""
+    if not COMPILED:
+        return np.errstate(all="ignore")(function)
     compiled: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled.enable_caching()
@@ -45,7 +51,7 @@ def _prefetch(_: Any, array: Any, place: Any) -> Any:
     return numba.void(array, numba.intp), generate
 
 
-prefetch: Any = intrinsic(_prefetch)
+prefetch: Any = intrinsic(_prefetch) if COMPILED else lambda array, place: None
 
 
 class _CompileNotice(event.Listener):

@@ -7,8 +7,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
+from propagule.engine.jit import COMPILED
 from propagule.engine.product import multiply_rows
-from propagule.engine.threads import parallel_map
+from propagule.engine.threads import parallel_map, spans
 
 # Entries that are worth handing to another thread: about 0.1 ms of work.
 GRAIN = 150_000
@@ -57,7 +58,11 @@ class SparseRows:
     @cached_property
     def weight_range(self) -> tuple[float, float]:
         """The lowest and the highest weight."""
-        return (float(self.weights.min()), float(self.weights.max())) if len(self.weights) else (1.0, 1.0)
+        return extremes(self.weights)
+
+    def owners(self) -> np.ndarray:
+        """The row of each entry."""
+        return np.repeat(np.arange(self.count, dtype=np.int32), np.diff(self.indptr))
 
     def raised(self, power: float) -> "SparseRows":
         """The same entries with each weight to this power."""
@@ -78,13 +83,19 @@ class SparseRows:
         if out is None:
             out = np.empty((self.count, *block.shape[1:]), weights.dtype)
         target = out.reshape(self.count, columns.shape[1])
+        if not COMPILED:
+            target[:] = self.matrix(len(columns)) @ columns
+            return out
         parallel_map(
             lambda piece: multiply_rows(self.indptr, self.indices, weights, columns, target, *piece), self.pieces
         )
         return out
 
     def matrix(self, width: int | None = None) -> sparse.csr_array:
-        """The rows for SciPy, square by default. Missing weights become booleans, at one byte each."""
+        """The rows for SciPy, square by default. Missing weights become booleans, at one byte each.
+
+        The arrays are shared and a row's columns may be in any order, so SciPy must not sort them in place.
+        """
         weights = self.weights if len(self.weights) else np.ones(len(self.indices), bool)
         indptr = self.indptr.astype(np.int32 if len(self.indices) < 2**31 else np.int64)
         shape = self.count, self.count if width is None else width
@@ -106,6 +117,12 @@ class SparseRows:
         entries = np.repeat(self.indptr[rows] - indptr[:-1], lengths) + np.arange(indptr[-1])
         weights = self.weights[entries].astype(np.float64) if len(self.weights) else np.ones(len(entries))
         return sparse.csr_array((weights, self.indices[entries], indptr), shape=(len(rows), width))
+
+
+def extremes(weights: np.ndarray) -> tuple[float, float]:
+    """The lowest and the highest, or ones if there are none. Each span is read twice while it is in cache."""
+    found = parallel_map(lambda span: (weights[span].min(), weights[span].max()), spans(len(weights), GRAIN))
+    return (float(np.min(found)), float(np.max(found))) if found else (1.0, 1.0)
 
 
 def places_in(order: np.ndarray) -> np.ndarray:

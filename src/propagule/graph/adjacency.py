@@ -5,17 +5,18 @@ whatever the user measures in, and a graph whose weights are all equal stores no
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from propagule.engine.assembly import both_ways, directed_entries, is_undirected
+from propagule.engine.assembly import Entries, assemble
 from propagule.engine.local import LocalEngine, LocalOperator
-from propagule.engine.rows import SparseRows
+from propagule.engine.rows import GRAIN, SparseRows, extremes
+from propagule.engine.threads import parallel_map, spans
 from propagule.errors import InputError
-from propagule.graph.edge_table import SIGNED_WEIGHTS, EdgeList
+from propagule.graph.edge_table import SIGNED_WEIGHTS, EdgeList, usual_type
 from propagule.graph.layers import SOLE_NAME, Layer, check_layer_count
 from propagule.ids import as_index, few, locate, make_index
 
@@ -48,9 +49,9 @@ def from_edge_list(edges: EdgeList) -> list[Layer]:
     layers = []
     for code, name in enumerate(edges.layer_names):
         own = edges.in_layer(code)
-        weights = None if edges.weights is None else edges.weights[own]
-        ends = edges.sources[own], edges.targets[own]
-        layers.append(_from_ends(name, *ends, weights, len(edges.nodes), edges.directed))
+        weights, unit = _unless_equal(np.zeros(0) if edges.weights is None else edges.weights[own])
+        entries = edges.sources[own], edges.targets[own], weights
+        layers.append(_layer(name, assemble(entries, len(edges.nodes), edges.directed), unit))
     return layers
 
 
@@ -90,43 +91,52 @@ def _from_matrix(name: str, adjacency: Any, directed: bool) -> Layer:
         )
     if not 0 < shape[0] <= MOST_NODES:
         raise InputError(f"A graph has from 1 to {MOST_NODES:,} nodes, but this matrix has {shape[0]:,} rows.")
-    matrix = sparse.csr_array(adjacency if sparse.issparse(adjacency) else adjacency.astype(np.float64, copy=False))
-    lowest, highest = _weight_range(matrix)
-    if lowest > 0 and not directed:
-        rows = _scaled(matrix, matrix.indices.astype(np.int32), lowest, highest)
-        if is_undirected(rows):
-            return Layer(name, LocalEngine(rows), highest)
-    entries = matrix.tocoo()
-    return _from_ends(name, entries.row, entries.col, entries.data.astype(np.float64), shape[0], directed)
+    if not sparse.issparse(adjacency):
+        adjacency = sparse.csr_array(adjacency.astype(usual_type(adjacency.dtype), copy=False))
+    # Repeats of a truth value do not add up, and SciPy knows how to keep them so.
+    as_it_is = adjacency.format in ("csr", "csc") or (adjacency.format == "coo" and adjacency.dtype != bool)
+    matrix = adjacency if as_it_is else adjacency.tocsr()
+    weights, unit = _unless_equal(matrix.data)
+    if np.isnan(unit):
+        _refuse_weight(matrix.tocoo())
+    given: Entries | SparseRows
+    if matrix.format == "coo":
+        given = matrix.row, matrix.col, weights
+    else:
+        given = SparseRows(matrix.indptr.astype(np.int64), np.require(matrix.indices, np.int32, ["C", "W"]), weights)
+    rows, *arrows = assemble(given, shape[0], directed)
+    return _layer(name, [rows, *(arrows[::-1] if matrix.format == "csc" else arrows)], unit)
 
 
-def _from_ends(
-    name: str, sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, size: int, directed: bool
-) -> Layer:
-    forward, backward = both_ways(directed_entries(sources, targets, weights), size)
-    matrices = [forward.maximum(backward), *([forward, backward] if directed else [])]
-    lowest, highest = _weight_range(matrices[directed])
-    rows, *arrows = (_scaled(each, each.indices.astype(np.int32, copy=False), lowest, highest) for each in matrices)
-    outgoing, incoming = map(LocalOperator, arrows) if directed else (None, None)
-    return Layer(name, LocalEngine(rows), highest, outgoing, incoming)
-
-
-def _weight_range(matrix: sparse.csr_array) -> tuple[float, float]:
-    if not matrix.nnz:
-        return 1.0, 1.0
-    lowest, highest = float(matrix.data.min()), float(matrix.data.max())
+def _unless_equal(weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """The weights as float64 and the unit 1, or no weights and their common value. A bad weight makes the unit NaN."""
+    lowest, highest = extremes(weights)
     if not 0 <= lowest <= highest < np.inf:
-        entry = np.argmin(np.isfinite(matrix.data) & (matrix.data >= 0))
-        row = np.searchsorted(matrix.indptr, entry, side="right") - 1
-        raise InputError(
-            f"The weight in row {row}, column {matrix.indices[entry]} is {matrix.data[entry]}, but weights must be "
-            "finite and not negative. Correct it, or ignore the weights by passing `adjacency != 0`."
-            + SIGNED_WEIGHTS
-            * bool(matrix.data[entry] < 0)
-        )
-    return lowest, highest
+        return weights, np.nan
+    return (np.zeros(0), highest) if 0 < lowest == highest else (np.require(weights, np.float64, ["C", "W"]), 1.0)
 
 
-def _scaled(matrix: sparse.csr_array, indices: np.ndarray, lowest: float, highest: float) -> SparseRows:
-    weights = np.empty(0) if lowest == highest else np.divide(matrix.data, highest, dtype=np.float64)
-    return SparseRows(matrix.indptr.astype(np.int64), indices, weights)
+def _refuse_weight(entries: sparse.coo_array) -> NoReturn:
+    bad = np.argmin(np.isfinite(entries.data) & (entries.data >= 0))
+    raise InputError(
+        f"The weight in row {entries.row[bad]}, column {entries.col[bad]} is {entries.data[bad]}, but weights must be "
+        "finite and not negative. Correct it, or ignore the weights by passing `adjacency != 0`."
+        + SIGNED_WEIGHTS
+        * bool(entries.data[bad] < 0)
+    )
+
+
+def _layer(name: str, matrices: list[SparseRows], unit: float) -> Layer:
+    """From what `assemble` gave, whose weights are in this `unit`."""
+    lowest, highest = matrices[-1].weight_range
+    if highest * unit == np.inf:
+        raise InputError("Repeated edges add up to an infinite weight. Divide the weights by a large number.")
+    rows, *arrows = (_divided(matrix, highest) if lowest < highest else matrix.raised(0) for matrix in matrices)
+    outgoing, incoming = map(LocalOperator, arrows) if arrows else (None, None)
+    return Layer(name, LocalEngine(rows), highest * unit, outgoing, incoming)
+
+
+def _divided(rows: SparseRows, unit: float) -> SparseRows:
+    weights = rows.weights.astype(np.float64, copy=False)
+    parallel_map(lambda span: np.divide(weights[span], unit, out=weights[span]), spans(len(weights), GRAIN))
+    return SparseRows(rows.indptr, rows.indices, weights)

@@ -13,7 +13,7 @@ import pandas as pd
 from dask import delayed
 from distributed import Client, get_client
 
-from propagule.engine.assembly import directed_entries, summed
+from propagule.engine.assembly import directed_entries, from_both_ways
 from propagule.engine.cluster import ClusterEngine, ClusterOperator
 from propagule.engine.rows import SparseRows
 from propagule.engine.threads import use_threads
@@ -217,8 +217,6 @@ def _blocks(part: pd.DataFrame, number: int, count: int, size: int, layers: int,
     matrices = []
     for code in range(layers):
         ways = (codes == code) & (weights > 0), (codes == code) & (weights < 0)
-        entries = [(rows[kept], columns[kept], np.abs(weights[kept])) for kept in ways]
-        with use_threads(1):
-            forward, backward = summed(entries, (len(range(number, size, count)), size))
-        matrices += [forward.maximum(backward), *([forward, backward] if directed else [])]
-    return [SparseRows.of(matrix) for matrix in matrices]
+        forward, backward = ((rows[kept], columns[kept], np.abs(weights[kept])) for kept in ways)
+        matrices += from_both_ways(forward, backward, (len(range(number, size, count)), size), directed)
+    return matrices

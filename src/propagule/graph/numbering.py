@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from propagule.engine.jit import kernel, prefetch
+from propagule.engine.jit import COMPILED, kernel, prefetch
 from propagule.engine.threads import parallel_map, spans, thread_count
 from propagule.errors import InputError
 from propagule.ids import TEXT, as_index, as_text, tidy
@@ -27,7 +27,7 @@ def number_ids(columns: Sequence[pd.Series]) -> tuple[np.ndarray, pd.Index]:
     Spaces around an id are dropped, and a blank id is a gap.
     """
     # Converting Arrow's short strings to pandas's long ones would copy their offsets.
-    many = len(columns[0]) >= MANY_ROWS
+    many = COMPILED and len(columns[0]) >= MANY_ROWS
     lists = [column if many and column.dtype == SHORT_TEXT else _as_ids(column) for column in columns]
     if many and all(ids.dtype in (TEXT, SHORT_TEXT) for ids in lists):
         texts = [pa.array(ids.array) for ids in lists]
