@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import twins
 from scipy import sparse
@@ -8,6 +9,7 @@ from scipy import sparse
 import propagule as pg
 
 POINTS = np.random.default_rng(0).normal(size=(40, 70))
+TABLE = pd.DataFrame({"age": POINTS[:, 0], "plan": list("xy") * 20, "device": [f"d{row // 3}" for row in range(40)]})
 GRAPHS = {
     "edges": lambda: pg.Graph(twins.random_adjacency(0), nodes=[f"é {number:03}" for number in range(40)]),
     "mixed ids": lambda: pg.Graph(twins.chain(40), nodes=[(0, ("a", 1)), "7", *range(38)]),
@@ -15,6 +17,10 @@ GRAPHS = {
     "wide": lambda: pg.Graph.from_features(POINTS),
     "sparse": lambda: pg.Graph.from_features(sparse.random_array((40, 9000), density=0.02, rng=0)),
     "both": lambda: pg.Graph(twins.random_adjacency(0), features=POINTS),
+    "layers": lambda: pg.Graph({"up": np.triu(twins.random_adjacency(0)), "line": twins.chain(40)}, directed=True),
+    "links": lambda: pg.Graph.from_features(TABLE, links=["device"]),
+    "links alone": lambda: pg.Graph.from_features(TABLE[["device"]], links=["device"]),
+    "earlier links": lambda: pg.Graph.from_features(TABLE, links=["device"]).with_features(POINTS[:, :3]),
 }
 
 
@@ -24,7 +30,14 @@ def test_results_from_the_file_equal_results_from_the_source(kind, tmp_path, mon
     def results(graph):
         labels = dict(zip(graph.nodes[:6], "aaabbb", strict=True))
         scores = [pg.classify(graph, labels, method).scores for method in ("auto", "ensemble")]
-        return [graph.nodes.tolist(), *scores, pg.rank(graph, list(labels)).scores, pg.suggest(graph, labels, 3)]
+        scores.append(pg.rank(graph, list(labels), "pagerank").scores)
+        return [
+            repr(graph),
+            graph.nodes.tolist(),
+            *scores,
+            pg.rank(graph, list(labels)).scores,
+            pg.suggest(graph, labels, 3),
+        ]
 
     GRAPHS[kind]().save(tmp_path / "graph.npz")
     np.testing.assert_equal(results(pg.read_graph(tmp_path / "graph.npz")), results(GRAPHS[kind]()))
@@ -44,10 +57,29 @@ def test_a_file_of_version_1_opens_whole():
     assert pg.classify(graph, {"007": "p", "é": "q"}).labels.tolist() == ["p", "p", "q", "q"]
 
 
+def test_a_file_of_version_2_opens_whole():
+    graph = pg.read_graph(VERSION_1.with_name("version_2.npz"))
+    calls, pays, device = graph.layers
+    assert (graph.nodes.tolist(), calls.name, pays.name, device.name) == (list("abcd"), "calls", "pays", "device")
+    assert (pays.unit * pays.outgoing.degrees).tolist() == [5, 0, 0, 2]
+    assert (calls.unit * calls.incoming.degrees).tolist() == [0, 0, 3, 0]
+    assert [device.shared_value(row) for row in range(4)] == ["é1", None, None, "é1"]
+    new = graph.features.encode(pd.DataFrame({"device": ["é1", "new"], "plan": ["y", "x"], "age": [41.5, 20.5]}))
+    np.testing.assert_array_equal(new.points, graph.features.points[[2, 0]])
+    assert new.links[0].tolist() == [graph.features.links[0].codes[0], -1]
+
+
+def test_arrays_without_neighbours_need_no_search(monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.delattr("propagule.neighbours.search.Search.among_points")
+        graph = pg.Graph.from_arrays(GRAPHS["wide"]().to_arrays(neighbours=False))
+    np.testing.assert_array_equal(graph.features.full.neighbours.rows, GRAPHS["wide"]().features.full.neighbours.rows)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"propagule_format": 2}, "later release"),
+        ({"propagule_format": 3}, "later release"),
         ({"indices": np.full(6, 4)}, "damaged"),
         ({"indptr": np.array([0, 9, 3, 5, 6])}, "damaged"),
         ({"full_rows": np.full((4, 3), -1)}, "damaged"),

@@ -1,20 +1,23 @@
 """The graph: ids, with edges or features or both."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from propagule.atomic import replacing
 from propagule.engine.combination import combine
 from propagule.engine.protocol import Engine, Operator
 from propagule.engine.threads import parallel_map
 from propagule.errors import InputError
+from propagule.graph import arrays as stored
 from propagule.graph.adjacency import from_edge_list, from_matrices
 from propagule.graph.edge_table import EdgeList, parse_edges, stack_layers
-from propagule.graph.layers import Layer, largest_unit, summed_arrows, summed_edges
-from propagule.ids import few, locate, make_index
+from propagule.graph.layers import Layer, largest_unit, link_layer, summed_arrows, summed_edges
+from propagule.ids import as_index, few, make_index
 
 if TYPE_CHECKING:
     from propagule.graph.features import Features
@@ -37,7 +40,7 @@ class Graph:
 
     nodes: pd.Index
     layers: tuple[Layer, ...]
-    features: "Features | None"
+    table: "Features | None"  # The encoded table, even if it has only link columns.
     sides: np.ndarray | None  # In a bipartite graph, 0 or 1 for each node.
     _derived: dict[Hashable, Any]
 
@@ -65,15 +68,47 @@ class Graph:
         return cls.assemble(parsed.nodes, from_edge_list(parsed), sides=parsed.sides)
 
     @classmethod
-    def from_features(cls, table: Any, nodes: Any = None, metric: str = "auto") -> "Graph":
-        """From an array, a sparse matrix or a data frame, whose rows are joined to their nearest neighbours.
+    def from_features(
+        cls,
+        table: Any,
+        nodes: Any = None,
+        metric: str = "auto",
+        *,
+        links: Iterable[Hashable] | None = None,
+        schema: Any = None,
+        text_model: str | None = None,
+        embedding: str | None = None,
+    ) -> "Graph":
+        """From a table, whose rows are joined to their nearest neighbours, and to the rows that share an identifier.
 
-        `nodes` default to a pandas frame's index, or else to 0 to n − 1. `metric` may be "euclidean" or "cosine".
+        Args:
+            table: An array, a sparse matrix, a data frame or an AnnData.
+            nodes: The ids. They default to a pandas frame's index or an AnnData's `obs_names`, or else to 0 to n − 1.
+            metric: "euclidean" or "cosine" keeps the geometry of an array of numbers.
+            links: The columns of shared identifiers, each of which becomes a layer. By default they are recognised.
+            schema: A mapping from column names to roles, which overrides what they are taken for.
+            text_model: A sentence model with which to encode columns of text.
+            embedding: The matrix of an AnnData to use.
         """
-        features = _encode(table, metric)
+        from propagule.graph.features import Features  # Imported here because an edge list needs none of it.
+        from propagule.tables.annotated import is_annotated
+
+        options = {"links": links, "schema": schema, "text_model": text_model, "embedding": embedding}
+        features = Features.from_table(table, metric, **options)
         if nodes is None and isinstance(table, pd.DataFrame | pd.Series):
             nodes = table.index
-        return cls.assemble(make_index(nodes, features.points.shape[0]), features=features)
+        elif nodes is None and is_annotated(table):
+            nodes = table.obs_names
+        return cls.assemble(make_index(nodes, features.size)).with_encoded(features)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Graph":
+        """The graph that gave these `to_arrays`. Damaged ones raise KeyError, TypeError or ValueError."""
+        if (version := int(arrays[stored.MARK])) > stored.VERSION:
+            raise InputError(f"This is a saved graph of format {version}, from a later release. Upgrade propagule.")
+        nodes = stored.read_ids(arrays)
+        graph = cls.assemble(nodes, stored.read_layers(arrays, len(nodes)), sides=arrays.get("sides"))
+        return graph.with_encoded(stored.read_table(arrays, len(nodes)))
 
     @classmethod
     def assemble(
@@ -85,8 +120,13 @@ class Graph:
     ) -> "Graph":
         """From parts that have been checked already. This is for readers inside the package."""
         graph = object.__new__(cls)
-        graph.__dict__.update(nodes=nodes, layers=tuple(layers), features=features, sides=sides, _derived={})
+        graph.__dict__.update(nodes=nodes, layers=tuple(layers), table=features, sides=sides, _derived={})
         return graph
+
+    @property
+    def features(self) -> "Features | None":
+        """The encoded table, if it has columns by which rows can be compared."""
+        return self.table if self.table is not None and self.table.points.shape[1] else None
 
     @property
     def edges(self) -> Engine | None:
@@ -118,15 +158,53 @@ class Graph:
         """The number of edges, or of arrows, in the `given_layers`."""
         return sum(layer.edge_count for layer in self.given_layers)
 
-    def with_features(self, table: Any, metric: str = "auto") -> "Graph":
-        """The same nodes and edges with these features: a pandas frame indexed by id, or any table in node order."""
-        return self.assemble(self.nodes, self.given_layers, _encode(_aligned(table, self.nodes), metric), self.sides)
+    def with_features(
+        self,
+        table: Any,
+        metric: str = "auto",
+        *,
+        links: Iterable[Hashable] | None = None,
+        schema: Any = None,
+        text_model: str | None = None,
+        embedding: str | None = None,
+    ) -> "Graph":
+        """The same nodes and edges with this table, whose rows are matched to the nodes by id, or else by position.
+
+        It replaces any earlier table's features. That table's link layers stay, unless this one has a column of the
+        same name. The options are those of `from_features`.
+        """
+        from propagule.graph.aligning import aligned  # Imported here because an edge list needs none of it.
+        from propagule.graph.features import Features
+
+        table, sides = aligned(table, self.nodes, self.sides, self.given_layers, schema=schema, embedding=embedding)
+        features = Features.from_table(table, metric, links=links, schema=schema, text_model=text_model)
+        columns = {str(name) for name in features.schema.names} if features.schema else set()
+        kept = [layer for layer in self.layers if not layer.link or layer.name not in columns]
+        return self.assemble(self.nodes, kept, sides=sides).with_encoded(features)
+
+    def with_encoded(self, features: "Features | None") -> "Graph":
+        """This graph with an encoded table and its link layers, in place of its own table and that one's."""
+        links = [
+            link_layer(str(name), codes, as_index(values))
+            for name, codes, values in (features.links if features else [])
+        ]
+        return self.assemble(self.nodes, [*self._layers_beside_table(), *links], features, self.sides)
+
+    def to_arrays(self, neighbours: bool = True) -> dict[str, np.ndarray]:
+        """The graph as plain arrays. With `neighbours` they include the search's results, and it runs if it has not."""
+        arrays = {stored.MARK: np.array(stored.VERSION), **stored.id_arrays(self.nodes)}
+        arrays |= stored.layer_arrays(self._layers_beside_table())
+        if self.sides is not None:
+            arrays["sides"] = self.sides
+        if self.table is not None:
+            arrays |= self.table.to_arrays()
+        return arrays | (stored.neighbour_arrays(self.features) if neighbours and self.features else {})
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the graph with its neighbours to a `.npz` file, which `read_graph` opens."""
-        from propagule.graph.store import save
-
-        save(self, path)
+        """Write the graph with its neighbours to a `.npz` file, whole or not at all. `read_graph` opens it."""
+        with replacing(Path(path)) as temporary, temporary.open("wb") as file:
+            arrays: dict[str, Any] = self.to_arrays()
+            np.savez(file, **arrays)
 
     def derived(self, key: Hashable, build: Callable[[], Value]) -> Value:
         """`build()`, worked out once for this graph and kept under `key`."""
@@ -147,6 +225,11 @@ class Graph:
         engines = parallel_map(lambda count: self.derived((weigh, count), lambda: weigh(lists[count])), counts)
         return engines if edges is None else [combine([engine, edges], [1, 1]) for engine in engines]
 
+    def _layers_beside_table(self) -> list[Layer]:
+        """Those that do not follow from `table`."""
+        own = {str(link.name) for link in self.table.links} if self.table else set()
+        return [layer for layer in self.layers if not layer.link or layer.name not in own]
+
     def __len__(self) -> int:
         return len(self.nodes)
 
@@ -154,10 +237,10 @@ class Graph:
         parts = [f"{len(self):,} nodes"]
         if self.given_layers:
             parts.append(f"{self.edge_count:,} {'directed ' * self.directed}edges")
-        if len(self.layers) > 1 or any(layer.link for layer in self.layers):
-            parts.append(f"layers {few([layer.name for layer in self.layers])}")
         if self.features is not None:
             parts.append(f"{self.features.points.shape[1]:,} features")
+        if len(self.layers) > 1 or any(layer.link for layer in self.layers):
+            parts.append(f"layers {few([layer.name for layer in self.layers])}")
         return f"Graph({', '.join(parts)})"
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -175,27 +258,3 @@ def checked(graph: Any) -> Graph:
             "Graph.from_features(table) or read_graph(path)."
         )
     return graph
-
-
-def _encode(table: Any, metric: str) -> "Features":
-    # Imported here because ranking an edge list needs none of it.
-    from propagule.graph.features import Features
-    from propagule.tables.encoder import fit_encoder
-
-    return Features(*fit_encoder(table, metric))
-
-
-def _aligned(table: Any, nodes: pd.Index) -> Any:
-    """The rows of `table` in node order. A pandas index other than the plain count of rows is taken for ids."""
-    size = table.shape[0] if hasattr(table, "shape") else len(table)
-    if isinstance(table, pd.DataFrame) and not table.index.equals(pd.RangeIndex(size)):
-        rows = locate(make_index(table.index, size), nodes)
-        if (rows < 0).any():
-            raise InputError(
-                f"The features have no row for node {nodes[np.argmin(rows)]!r}. Index them by node id, or call "
-                "reset_index(drop=True) if they are in node order."
-            )
-        return table.iloc[rows]
-    if size != len(nodes):
-        raise InputError(f"There are {len(nodes):,} nodes but {size:,} rows of features. Give one row for each node.")
-    return table
