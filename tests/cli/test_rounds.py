@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -91,3 +92,32 @@ def test_a_series_from_r_or_pandas_is_read_as_labels(run):
 def test_an_option_that_takes_one_value_refuses_a_second(run, repeat):
     done = run(f"rank --graph e.csv --seeds s.txt {repeat}", e_csv="a,b,1,2\n", s_txt="a\n")
     assert (done.status, "twice" in done.err) == (2, True)
+
+
+def test_a_sheet_proposes_labels_and_reads_back_only_the_chosen_ones(run):
+    TABLE.to_csv("t.csv", index=False)
+    known = "node,label\n0,even\n2,even\n1,odd\n3,odd\n"
+    assert run("suggest --features t.csv --labels l.csv --count 4 -o round.xlsx", l_csv=known).status == 0
+    book = openpyxl.load_workbook("round.xlsx")
+    header, *rows = book.active.values
+    assert header == ("node", "label", "proposed", "x", "note")
+    assert [row[1:3] for row in rows] == [(None, "odd" if row[3] > 50 else "even") for row in rows]
+    assert str(book.active.data_validations.dataValidation[0].sqref) == "B2:B5"
+    book.active["B2"] = rows[0][2]
+    book.save("round.xlsx")
+    for choice in "", "--label-column last", "--label-column proposed":
+        result = run(f"classify --features t.csv --labels round.xlsx l.csv {choice}").table
+        assert (result["given"] == "true").sum() == 5
+    assert run("suggest --features t.csv --labels l.csv -o round.xlsx").status == 2
+
+
+def test_the_inputs_columns_can_stand_beside_the_answers(run):
+    wide = TABLE.join(pd.DataFrame(np.eye(24, 60, dtype=int)).add_prefix("v")).assign(confidence="007")
+    wide.to_csv("t.csv", index=False)
+    assert (
+        run("classify --features t.csv --labels l.csv --keep-columns -o out.xlsx", l_csv="0,even\n1,odd\n").status == 0
+    )
+    sheet = pd.read_excel("out.xlsx", dtype=object).rename(
+        columns={"confidence": "ours", "confidence_in_table": "confidence"}
+    )
+    assert sheet[wide.columns].to_numpy().tolist() == wide.to_numpy().tolist()

@@ -1,10 +1,12 @@
 import anndata
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import pdist
 
-from propagule import Graph, InputError, PropaguleWarning
+from propagule import Graph, InputError, PropaguleWarning, read_graph
 from propagule.io.dataset import Dataset
 from propagule.io.features import read_rows
 from propagule.io.sources import Sources
@@ -14,10 +16,18 @@ BODY = CLEAN.partition("\n")[2]
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
+def dataset(graph=None, **sources):
+    return Dataset(Sources(graph=[graph] if graph else (), **sources))
+
+
 def points(**sources):
-    data = Dataset(Sources(**sources))
+    data = dataset(**sources)
     graph = data.graph(data.labels(needed=False))
     return graph.nodes.tolist(), graph.features.points
+
+
+def cells(rows, name):
+    return rows.values.column(rows.values.schema.position(name))
 
 
 def assert_built_from(found, table):
@@ -40,29 +50,30 @@ def assert_built_from(found, table):
 def test_a_feature_table_reads_the_same_however_it_was_saved(write, text):
     rows = read_rows(write(text), with_values=True)
     assert rows.ids.tolist() == ["p1", "p2", "p3"]
-    np.testing.assert_array_equal(rows.values.iloc[:, :2], [[39.5, 3750], [np.nan, 1200.25], [40, 3000]])
-    assert rows.values.iloc[:, 2].tolist() == ["North", "South", "North"]
+    np.testing.assert_array_equal(rows.values.numbers([1, 2]), [[39.5, 3750], [np.nan, 1200.25], [40, 3000]])
+    assert [cell.strip() for cell in rows.values.column(3).to_pylist()] == ["North", "South", "North"]
 
 
 def test_stray_text_and_totals_are_reported(write):
     with pytest.warns(PropaguleWarning, match="'#DIV/0!' in data row 2"):
-        assert read_rows(write("x,y\n1,1\n#DIV/0!,2\n3,3\n4,4\n"), with_values=True).values["x"].sum() == 8
+        rows = read_rows(write("x,y\n1,1\n#DIV/0!,2\n3,3\n4,4\n"), with_values=True)
+    assert cells(rows, "x").to_pylist() == [1, None, 3, 4]
     with pytest.warns(PropaguleWarning, match="last row"):
-        assert read_rows(write(CLEAN + "Total,79.5,7950.25,\n"), with_values=True).size == 3
+        assert len(read_rows(write(CLEAN + "Total,79.5,7950.25,\n"), with_values=True)) == 3
 
 
 @pytest.mark.parametrize("text", ["x\n0\n10\n100\n", "0\n10\n100\n", "heat_index,name_length\n0,5\n10,6\n100,7\n"])
 def test_a_measurement_is_not_taken_for_an_id(write, text):
     rows = read_rows(write(text), with_values=True)
     assert rows.ids is None
-    assert rows.values.iloc[:, 0].tolist() == [0, 10, 100]
+    assert rows.values.column(0).to_pylist() == [0, 10, 100]
 
 
 def test_repeated_ids_are_refused(write):
     path = write("id,x\na,1\na,2\n")
     with pytest.raises(InputError, match=r"'a'.*--id-column"):
         read_rows(path, with_values=True)
-    assert read_rows(path, with_values=True, id_column=False).size == 2
+    assert len(read_rows(path, with_values=True, id_column=False)) == 2
 
 
 def test_neither_ids_nor_labels_become_features(write):
@@ -71,8 +82,8 @@ def test_neither_ids_nor_labels_become_features(write):
     lines = [
         f"{7 * row + 3}\t" + "\t".join(map(str, cells)) + f"\t{'AB'[row % 2]}\n" for row, cells in enumerate(values)
     ]
-    path, labels = write("".join(lines)), [write("3,A\n10,B\n", "labels.csv")]
-    for options in {"label_column": "last"}, {"labels": labels}, {"ignore_column": ["6"]}:
+    path = write("".join(lines))
+    for options in {"label_column": "last"}, {"ignore_column": ["6"]}:
         nodes, found = points(features=path, **options)
         assert nodes[:2] == ["3", "10"]
         assert_built_from(found, pd.DataFrame(values.astype(float), columns=[2, 3, 4, 5]))
@@ -99,11 +110,11 @@ def test_rows_of_a_matrix_are_nodes_that_are_row_numbers(write, tmp_path):
 
 def test_a_table_beside_a_matrix_is_matched_by_position(write, tmp_path):
     sparse.save_npz(matrix := tmp_path / "x.npz", sparse.eye_array(3, format="csr"))
-    data = Dataset(Sources(features=matrix, rows=write('id,text,label\nm1,"Hi,\nyou",x\nm2,b,\nm3,c,y\n')))
+    data = dataset(features=matrix, rows=write('id,text,label\nm1,"Hi,\nyou",x\nm2,b,\nm3,c,y\n'))
     assert data.labels(needed=True).by_id(data.nodes).to_dict() == {"m1": "x", "m3": "y"}
     assert data.columns["text"][0].as_py() == "Hi,\nyou"
     with pytest.raises(InputError, match=r"3 rows but .* has 2"):
-        Dataset(Sources(features=matrix, rows=write("id,label\nm1,x\nm2,y\n")))
+        dataset(features=matrix, rows=write("id,label\nm1,x\nm2,y\n"))
 
 
 def test_anndata_brings_its_graph_embedding_and_labels(tmp_path):
@@ -116,7 +127,7 @@ def test_anndata_brings_its_graph_embedding_and_labels(tmp_path):
     )
     with anndata.settings.override(allow_write_nullable_strings=True):
         cells.write_h5ad(path := tmp_path / "cells.h5ad")
-    data = Dataset(Sources(graph=path, label_column="kind"))
+    data = dataset(graph=path, label_column="kind")
     assert data.labels(needed=True).by_id(data.nodes).to_dict() == {"w": "T", "y": "B"}
     assert data.graph().edges.entries == 6
     assert_built_from(points(features=path)[1], cells.obsm["X_pca"])
@@ -127,6 +138,84 @@ def test_anndata_brings_its_graph_embedding_and_labels(tmp_path):
 
 def test_a_network_file_brings_names_and_labels(write):
     nodes = 'node [ id 1 label "Iowa" value 2 ] node [ id 2 label "Ohio" ]'
-    data = Dataset(Sources(graph=write(f"graph [ {nodes} edge [ source 1 target 2 ] ]", "g.gml"), label_column="value"))
+    data = dataset(graph=write(f"graph [ {nodes} edge [ source 1 target 2 ] ]", "g.gml"), label_column="value")
     assert data.labels(needed=True).by_id(data.nodes).to_dict() == {"Iowa": "2"}
     assert data.directory.knows(["2", "ohio", "3"]).tolist() == [True, True, False]
+
+
+def test_rows_keep_the_numbers_that_they_have_in_the_file(write):
+    features = write("x,y\n1.5,2\n,\n3.5,4\n5.5,6\n")
+    assert dataset(features=features).columns["x"].to_pylist() == ["1.5", None, "3.5", "5.5"]
+    data = dataset(graph=write("3 0\n", "edges.txt"), features=features)
+    assert dict(zip(data.nodes, data.columns["x"].to_pylist(), strict=True)) == {
+        "3": "5.5",
+        "0": "1.5",
+        "1": None,
+        "2": "3.5",
+    }
+    np.save(matrix := features.with_name("x.npy"), np.eye(4))
+    assert dataset(features=matrix, rows=features).columns["x"].to_pylist() == ["1.5", None, "3.5", "5.5"]
+
+
+def test_two_tables_that_share_ids_are_matched_by_them(write):
+    data = dataset(features=write("id,x\na,1.5\nb,2.5\n"), rows=write("id,label\nb,B\na,A\n", "rows.csv"))
+    assert data.labels(needed=True).by_id(data.nodes).to_dict() == {"a": "A", "b": "B"}
+
+
+def test_a_bare_list_names_the_rows_of_a_matrix_that_is_not_transposed(write, tmp_path):
+    barcodes = write("AAAC-1\nAAAG-1\nAACT-1\n", "barcodes.tsv")
+    np.save(matrix := tmp_path / "x.npy", np.ones((3, 5)))
+    assert dataset(features=matrix, rows=barcodes).nodes.tolist() == ["AAAC-1", "AAAG-1", "AACT-1"]
+    np.save(matrix, np.ones((5, 3)))
+    with pytest.raises(InputError, match="transposed"):
+        dataset(features=matrix, rows=barcodes)
+
+
+def test_saved_row_numbers_are_no_ids(write):
+    edges = write("1 2\n3 2\n", "edges.txt")
+    for first in 0, 1:
+        text = '"",x\n' + "".join(f"{first + row},{row}.5\n" for row in range(3))
+        assert dataset(graph=edges, features=write(text)).columns["x"].to_pylist() == ["0.5", "1.5", "2.5"]
+
+
+@pytest.mark.parametrize("options", [{}, {"bipartite": True}])
+def test_a_list_of_identifiers_needs_features_for_the_accounts_alone(write, options, recwarn):
+    edges, accounts = (
+        write("device,account\nd1,a\nd1,b\nd2,c\n", "edges.csv"),
+        write("account,x\nc,3\nlone,4\na,1\nb,2\n"),
+    )
+    graph = dataset(graph=edges, features=accounts, edge_options=options).graph()
+    sides = pd.Series(graph.sides, graph.nodes)
+    assert set(sides.index[sides == sides["a"]]) == {"a", "b", "c", "lone"}
+    assert not recwarn
+
+
+def test_accounts_in_the_second_column_never_get_the_features_of_the_first(write):
+    edges = write("device,account\n1,2\n2,1\n", "edges.csv")
+    data = dataset(graph=edges, features=write("account,x\n1,one\n2,two\n3,three\n"), edge_options={"bipartite": True})
+    found = dict(zip(data.nodes, data.columns["x"].to_pylist(), strict=True))
+    assert found == {"1": None, "2": None, "account:1": "one", "account:2": "two", "account:3": "three"}
+
+
+@pytest.mark.parametrize("draw", range(3))
+def test_a_table_gives_one_graph_from_any_format_and_in_any_order(tmp_path, draw):
+    random = np.random.default_rng(draw)
+    frame = pd.DataFrame(
+        {
+            "sku": [f"s{number}" for number in range(60)],
+            "price": random.choice(10_000, 60, replace=False),
+            "mass": np.where(random.random(60) < 0.1, np.nan, random.random(60).round(3)),
+            "kind": random.choice(["red", "green", "blue"], 60),
+        }
+    )
+    edges = pd.DataFrame({"source": frame["sku"], "target": np.roll(frame["sku"], 1)})
+    edges.to_csv(tmp_path / "edges.csv", index=False)
+    bare = read_graph(tmp_path / "edges.csv")
+    expected = pdist(bare.with_features(frame).features.points)
+    mixed = frame.sample(frac=1, random_state=draw).sample(frac=1, axis=1, random_state=draw).reset_index(drop=True)
+    graphs = [bare.with_features(mixed), bare.with_features(polars.from_pandas(mixed))]
+    for name, save in ("t.csv", mixed.to_csv), ("t.parquet", mixed.to_parquet), ("t.xlsx", mixed.to_excel):
+        save(tmp_path / name, index=False)
+        graphs.append(dataset(graph=tmp_path / "edges.csv", features=tmp_path / name).graph())
+    for graph in graphs:
+        np.testing.assert_allclose(pdist(graph.features.points), expected, atol=1e-5)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from propagule.atomic import replacing
 from propagule.cli.outcome import Writer
@@ -14,9 +15,11 @@ from propagule.graph.graph import Graph
 from propagule.ids import locate
 from propagule.io.dataset import Dataset
 from propagule.io.names import Directory
-from propagule.progress import stage
+from propagule.io.rounds import name_beside_results
+from propagule.progress import logger, stage
 
 NAMED = 5  # Doubtful seeds or labels that a notice names.
+VIEWS = 10  # Views whose shares a notice gives.
 
 
 def titles(nodes: Any, directory: Directory) -> list[str]:
@@ -39,6 +42,36 @@ def own_columns(data: Dataset, rows: np.ndarray | None = None) -> pd.DataFrame:
     columns = {name: cells for name, cells in columns.items() if not pa.types.is_nested(cells.type)}
     taken = {name: cells if rows is None else cells.take(rows) for name, cells in columns.items()}
     return pd.DataFrame({name: cells.to_pandas(types_mapper=pd.ArrowDtype) for name, cells in taken.items()})
+
+
+def with_own_columns(
+    table: pd.DataFrame, data: Dataset, path: Path | None, rows: np.ndarray | None = None
+) -> pd.DataFrame:
+    """The table for the file at `path`, followed by the own columns of its nodes, which are those `rows` or all."""
+    own = own_columns(data, rows)
+    if path is not None and path.suffix.lower() == ".xlsx":
+        own = pd.DataFrame({name: _numbers_if_plain(cells) for name, cells in own.items()})
+    own.columns = pd.Index([name_beside_results(name, table.columns) for name in own.columns])
+    return table.join(own) if own.shape[1] else table
+
+
+def _numbers_if_plain(cells: pd.Series) -> pd.Series:
+    """Text as numbers that a spreadsheet can sort, unless that would change one, as it would 007."""
+    text = pa.array(cells)
+    if text.type not in (pa.string(), pa.large_string()):
+        return cells
+    plain = pc.and_(pc.match_substring_regex(text, r"^-?(0|[1-9]\d*)(\.\d+)?$"), pc.less(pc.utf8_length(text), 16))
+    return cells.astype(pd.ArrowDtype(pa.float64())) if pc.all(plain).as_py() else cells
+
+
+def describe_evidence(result: Any) -> None:
+    """Say which views of the data the answer rests on, for the methods that learn it."""
+    evidence = getattr(result, "evidence", None)
+    if evidence is not None and len(evidence) > 1 and evidence["share"].sum() > 0:
+        evidence = evidence.sort_values("share", ascending=False, kind="stable")
+        parts = [f"{view} {share:.0%}" for view, share in zip(evidence["view"], evidence["share"], strict=True)]
+        rest = f", and {len(parts) - VIEWS:,} more" * (len(parts) > VIEWS)
+        logger.info(f"Evidence: {', '.join(parts[:VIEWS])}{rest}.")
 
 
 def report_file(options: Namespace, graph: Graph, result: Any, data: Dataset) -> dict[str, Writer]:

@@ -15,7 +15,8 @@ from propagule.io.sources import Sources
 from propagule.io.verdicts import Verdicts
 from propagule.progress import quietly
 
-EDGE_OPTIONS = ["source", "target", "weight", "min_weight", "bipartite"]
+EDGE_OPTIONS = ["source", "target", "weight", "min_weight", "bipartite", "layer", "directed"]
+FEATURE_OPTIONS = ["column", "link", "text_model", "embedding"]
 
 
 def load(options: Namespace) -> Dataset:
@@ -23,8 +24,9 @@ def load(options: Namespace) -> Dataset:
     if options.graph is None and options.features is None:
         raise InputError("Pass --graph with a file of edges, --features with a table, or both.")
     edge_options = given(options, *EDGE_OPTIONS)
-    if edge_options and options.graph is None:
-        raise InputError(f"--{next(iter(edge_options)).replace('_', '-')} is about edges, so it needs --graph.")
+    for names, needed in (EDGE_OPTIONS, "graph"), (FEATURE_OPTIONS, "features"):
+        for name in given(options, *names) if getattr(options, needed) is None else ():
+            raise InputError(f"--{name.replace('_', '-')} needs --{needed}.")
     sources = Sources(edge_options=edge_options, **given(options, *(field.name for field in fields(Sources))))
     network = None
     if getattr(options, "scheduler", None):
@@ -32,7 +34,12 @@ def load(options: Namespace) -> Dataset:
             raise InputError("A cluster works on edges alone. Leave out --features, or --scheduler.")
         from propagule.io.cluster import read_cluster_graph
 
-        network = Network(read_cluster_graph(options.graph, **edge_options), "held by the cluster")
+        urls = options.graph_urls
+        stems = [path.stem for path in options.graph]
+        layers = dict(zip(stems if len(set(stems)) == len(stems) else urls, urls, strict=True))
+        network = Network(
+            read_cluster_graph(layers if len(urls) > 1 else urls[0], **edge_options), "held by the cluster"
+        )
     data = Dataset(sources, network)
     _spare_typed_labels(options, data)
     return data

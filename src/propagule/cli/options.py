@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+ROLES = ["number", "category", "date", "text", "link", "id", "label", "unused"]
+
 
 def input_file(text: str) -> Path:
     """A file to read. It must exist, and no output may replace it."""
@@ -40,6 +42,22 @@ def column_or_none(text: str) -> str | bool:
     return text.lower() != "none" and text
 
 
+def column_role(text: str) -> tuple[str, str]:
+    """A column and its role, from COLUMN=ROLE."""
+    name, _, role = text.rpartition("=")
+    if not name or role not in ROLES:
+        raise argparse.ArgumentTypeError(f"{text!r} is not COLUMN=ROLE, with one of the roles {', '.join(ROLES)}")
+    return name, role
+
+
+class _Graphs(argparse.Action):
+    """Collect the files of edges, and beside them their names as typed, since a path loses a slash of s3://."""
+
+    def __call__(self, parser: argparse.ArgumentParser, options: Any, values: Any, flag: str | None = None) -> None:
+        options.graph = [*(options.graph or []), *map(Path, values)]
+        options.graph_urls = [*getattr(options, "graph_urls", []), *values]
+
+
 def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
     """Those of the named options that the user passed, as keyword arguments."""
     return {name: value for name in names if (value := getattr(options, name, None)) is not None}
@@ -48,8 +66,9 @@ def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
 def add_data(command: argparse.ArgumentParser) -> None:
     """The files that hold the nodes."""
     add = command.add_argument_group("data").add_argument
-    add("--graph", **INPUT, help="edges: text, Excel, Parquet, .mtx, .graphml, .gml, .gexf, .npz or .h5ad")
-    add("--features", **INPUT, help="one row a node: text, Excel, Parquet, .npy, .npz or .h5ad")
+    formats = "text, Excel, Parquet, JSON, .mtx, .graphml, .gml, .gexf, .sif, .net, .npz or .h5ad"
+    add("--graph", metavar="FILE", nargs="+", action=_Graphs, help=f"edges, a layer a file: {formats}")
+    add("--features", **INPUT, help="one row a node: text, Excel, Parquet, JSON, .npy, .npz or .h5ad")
     add("--rows", **INPUT, help="a table of ids, labels or text, in the order of the features")
     add("--names", **INPUT, help="a table of ids and names: translates seeds and labels, and names the output")
 
@@ -61,6 +80,8 @@ def add_reading(command: argparse.ArgumentParser) -> None:
     add("--target", **COLUMN, help="the other end")
     add("--weight", **COLUMN, type=column_or_none, help="the edges' weights, or 'none'")
     add("--min-weight", type=float, metavar="X", help="drop edges lighter than this")
+    add("--layer", **COLUMN, help="the layer of each edge, such as its kind or its source of evidence")
+    add("--directed", action="store_true", default=None, help="each edge is an arrow from source to target")
     add("--bipartite", action=argparse.BooleanOptionalAction, help="whether each of the two columns has its own ids")
     add = command.add_argument_group("reading text").add_argument
     add("--encoding", metavar="NAME", help="of the text files, such as cp1252 or utf-16 (default: UTF-8)")
@@ -70,7 +91,10 @@ def add_reading(command: argparse.ArgumentParser) -> None:
     add("--id-column", **COLUMN, type=column_or_none, help="the rows' ids, or 'none'")
     add("--label-column", **COLUMN, help="the labels, which never become a feature")
     add("--ignore-column", **COLUMN, **SEVERAL, default=[], help="columns that are not features")
-    add("--embedding", metavar="KEY", help="of a .h5ad file: a key of obsm, or X (default: X_pca if it is there)")
+    add("--column", type=column_role, metavar="COLUMN=ROLE", **SEVERAL, help=f"one of: {', '.join(ROLES)}")
+    add("--link", **COLUMN, **SEVERAL, help="the columns whose shared values link rows, such as devices; or 'none'")
+    add("--text-model", metavar="NAME", help="embed text with this model, from Hugging Face or a folder")
+    add("--embedding", metavar="KEY", help="of a .h5ad file: a key of obsm, a layer, raw or X (default: X_pca or X)")
     add("--metric", default="auto", choices=["auto", "euclidean", "cosine"], help="how rows are compared")
 
 
@@ -101,7 +125,12 @@ def add_output(command: argparse.ArgumentParser, *, report: bool = True, cluster
     if cluster:
         command.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, from Parquet edges")
     add = command.add_argument_group("output").add_argument
-    add("-o", "--output", **TABLE_OUTPUT, help=".csv, .tsv or .parquet (default: a short table, or CSV into a pipe)")
+    add(
+        "-o",
+        "--output",
+        **TABLE_OUTPUT,
+        help=".csv, .tsv, .xlsx or .parquet (default: a short table, or CSV into a pipe)",
+    )
     if report:
         add("--report", **OUTPUT, help="also write a self-contained HTML page")
     return add

@@ -87,7 +87,7 @@ def make_parser() -> argparse.ArgumentParser:
         add_threads(command)
         command.set_defaults(
             job=module.run,
-            input_options=command.options_of_type(input_file),
+            input_options=["graph", *command.options_of_type(input_file)],
             output_options=command.options_of_type(output_file, table_file),
             table_options=command.options_of_type(table_file),
         )

@@ -1,19 +1,17 @@
 """Join the files of one job: a graph, features, a table of rows, names and labels."""
 
-import re
-from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.graph.edge_table import EdgeList
 from propagule.graph.graph import Graph
-from propagule.ids import as_text, few, fold
+from propagule.graph.joins import second_prefix
+from propagule.ids import as_text, few
 from propagule.io.features import resolve
 from propagule.io.graphs import Network, build, read_network
 from propagule.io.joining import join
@@ -21,8 +19,11 @@ from propagule.io.labels import LABEL_COLUMNS, Labels, column_labels, merge, rea
 from propagule.io.names import Directory, read_names
 from propagule.io.opening import reading
 from propagule.io.sources import Sources
-from propagule.io.table import first_named, texts
+from propagule.io.table import first_named
 from propagule.progress import logger, stage
+
+if TYPE_CHECKING:
+    from propagule.tables.encoder import Encoder
 
 
 class Dataset:
@@ -30,28 +31,27 @@ class Dataset:
 
     def __init__(self, sources: Sources, network: Network | None = None) -> None:
         self._sources = sources
-        self.title = (sources.graph or sources.features or Path()).name
-        if network is None and sources.graph is not None:
+        self.title = ", ".join(path.name for path in sources.graph or [sources.features or Path()])
+        if network is None and sources.graph:
             network = read_network(sources.graph, **sources.edge_options)
-        # Beside a file of labels, a column's position is its position in that file.
-        in_files = sources.labels and re.fullmatch(r"\d+|last", str(sources.label_column))
-        named = [name for name in [None if in_files else sources.label_column, *sources.ignore_column] if name]
-        rows = sources.read_rows(None if network is None else network.content.nodes, named)
-        self._meant = resolve(list(network.attributes) if network else [], named) | (rows.named if rows else {})
-        self.label_column = self._meant.get(sources.label_column)
-        # The features and the nodes' own columns are in node order.
-        self._values: Any = None
+        rows = sources.read_rows(None if network is None else network.content)
+        self._meant = resolve(list(network.attributes) if network else [], list(sources.roles))
+        self._meant |= rows.named if rows else {}
+        self.label_column = next(
+            (self._meant.get(name) for name in sources.roles if sources.roles[name] == "label"), None
+        )
+        # Where the nodes are only row numbers, the columns by which a file of labels can be checked.
+        self.numbered = rows.columns if network is None and rows is not None and rows.numbered else None
         if network is None:
             assert rows is not None
-            self.nodes = pd.RangeIndex(rows.size) if rows.ids is None else rows.ids
-            self.columns, self._values = rows.columns, rows.values
+            self.nodes, self.columns = pd.RangeIndex(len(rows)) if rows.ids is None else rows.ids, rows.columns
         else:
             if rows is not None and (path := sources.rows or sources.features):
-                network, self._values = join(network, rows, path)
+                network, rows = join(network, rows, path)
             self.nodes, self.columns = network.content.nodes, network.attributes
-        self._numbered = self.columns if network is None and rows is not None and rows.ids is None else None
-        self._network = network
-        self.directory = Directory(self.nodes, prefix=None if network is None else _prefix(network.content))
+        self._network, self._values = network, None if rows is None else rows.values  # In node order, as `columns` are.
+        prefix = None if network is None else second_prefix(self.nodes, network.content.sides)
+        self.directory = Directory(self.nodes, prefix=prefix)
         if sources.names is not None:
             self.directory = read_names(sources.names, self.directory)
         elif network is not None and network.names is not None:
@@ -75,67 +75,45 @@ class Dataset:
             parts.append(column_labels(self.columns[self.label_column], sources.unknown))
             logger.info(f"Labels from column {self.label_column!r}: {len(parts[0].rows):,}.")
         for path in sources.labels:
-            parts.append(
-                read_labels(path, self.directory, sources.node_column, wanted, sources.unknown, self._numbered)
-            )
+            parts.append(read_labels(path, self.directory, sources.node_column, wanted, sources.unknown, self.numbered))
         labels = merge(parts)
         if needed and not len(labels.rows):
             raise InputError("Every label is empty. Label a few nodes first: `propagule suggest` says which.")
         return labels
 
     def graph(self, labels: Labels | None = None) -> Graph:
-        """Build the graph. No column that holds the labels becomes a feature."""
+        """Build the graph. Without `labels`, a label column that was named must be in the table."""
         sources = self._sources
+        for name, role in sources.roles.items():
+            if name not in self._meant and not (
+                role == "label" and labels is not None and name == sources.label_column
+            ):
+                names = self.columns if self._values is None else self._values.schema.names
+                raise InputError(f"There is no column {name!r}." + f" The columns are {few(names, 15)}." * bool(names))
         graph = None if self._network is None else build(self._network, sources.graph or Path("the cluster"))
-        self._network = None  # The list of edges takes more memory than the graph.
+        table, self._network, self._values = self._values, None, None  # They take more memory than the graph.
         if sources.features is None:
             assert graph is not None
             return graph
+        links = None if sources.link is None else [self._meant[name] for name in sources.link if name != "none"]
+        options: dict[str, Any] = {"links": links, "text_model": sources.text_model}
         with reading(sources.features), stage("Encoding the features"):
-            values = self._without_labels(labels) if isinstance(self._values, pd.DataFrame) else self._values
-            self._values = None
             if graph is None:
-                graph = Graph.from_features(values, self.nodes, sources.metric)
+                graph = Graph.from_features(table, self.nodes, sources.metric, **options)
             else:
-                graph = graph.with_features(values, sources.metric)
-        if graph.features is not None and graph.features.encoder is not None:
-            logger.info(f"Features: {graph.features.encoder.summary}.")
+                graph = graph.with_features(table, sources.metric, **options)
+        if graph.table is not None and graph.table.encoder is not None:
+            _describe(graph.table.encoder, sources)
         return graph
 
-    def _without_labels(self, labels: Labels | None) -> pd.DataFrame:
-        frame = self._values
-        names = list(frame.columns)
-        for name in [*self._sources.ignore_column, None if labels else self._sources.label_column]:
-            if name is not None and name not in self._meant:
-                raise InputError(f"There is no column {name!r} to leave out. The columns are {few(names, 15)}.")
-        chosen = {*self._meant.values(), self.label_column}
-        found = [name for name in names if name not in chosen and self._holds_labels(name, labels)]
-        if found:
-            logger.info(f"Not used as features, because they hold labels: {few(found)}.")
-        frame = frame.drop(columns=[name for name in names if name in chosen or name in found])
-        if not frame.shape[1]:
-            raise InputError("No column is left to serve as a feature.")
-        return frame
 
-    def _holds_labels(self, name: Hashable, labels: Labels | None) -> bool:
-        """By its name, or because it repeats most of the given labels."""
-        if name not in self.columns:
-            return False
-        if first_named([name], LABEL_COLUMNS) is not None:
-            return True
-        is_number = pd.api.types.is_numeric_dtype(self._values[name])
-        # A few labels of 0 and 1 can match a column of flags by chance.
-        if labels is None or len(labels.rows) < (20 if is_number else 2) or pa.types.is_nested(self.columns[name].type):
-            return False
-        same = pc.equal(fold(texts(self.columns[name].take(labels.rows))), fold(labels.values))
-        compared = len(same) - same.null_count
-        return compared > 1 and same.true_count >= (0.95 if is_number else 0.6) * compared
-
-
-def _prefix(content: EdgeList | Graph) -> str | None:
-    """The name of a bipartite graph's second column, if its ids carry that name."""
-    if content.sides is None or not content.sides.any():
-        return None
-    second = as_text(content.nodes[content.sides == 1])
-    name, colon, _ = second[0].as_py().partition(":")
-    return name if colon and pc.all(pc.starts_with(second, f"{name}:")).as_py() else None
+def _describe(encoder: "Encoder", sources: Sources) -> None:
+    """Show what each column was taken for, and how to change that."""
+    logger.info(f"Features: {encoder.summary}.")
+    schema = encoder.schema
+    if not isinstance(schema.names, range):
+        groups = {role: schema.named(role) for role in ("number", "date", "category", "text")}
+        roles = "".join(f"As {role}: {few(names, 12)}. " for role, names in groups.items() if names)
+        logger.info(f"{roles}To change a role, pass --column NAME=ROLE.")
+    if schema.named("text") and sources.text_model is None:
+        logger.info("Text is compared by its words. --text-model NAME compares its meaning, which needs fewer labels.")

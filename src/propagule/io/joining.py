@@ -1,82 +1,115 @@
-"""Match the rows of a table to the nodes of a network."""
+"""Match the rows of files to each other and to the nodes of a network, by the rule in `graph/joins.py`."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-from scipy import sparse
 
 from propagule.errors import InputError
 from propagule.graph.edge_table import EdgeList
 from propagule.graph.graph import Graph
-from propagule.ids import as_index, as_text, few, locate
+from propagule.graph.joins import first_number, match_rows, qualified, spare_rows, transposed, without_rows
+from propagule.ids import as_index, as_text, few
 from propagule.io.features import Rows
 from propagule.io.graphs import Network
 from propagule.progress import advise, logger
 
 
-def join(network: Network, rows: Rows, path: Path) -> tuple[Network, Any]:
-    """The network with the columns of `rows` among its attributes, and their features, all in node order.
+def join(network: Network, rows: Rows, path: Path) -> tuple[Network, Rows]:
+    """The network with the columns of `rows` among its attributes, and the rows in node order.
 
     Rows of features that have no edge become nodes too.
     """
-    content = network.content
-    ids = rows.ids if rows.ids is not None else _implied_ids(content, rows.size, path)
-    places = locate(ids, content.nodes)
+    content, attributes = network.content, network.attributes
+    ids = _implied_ids(content, rows, path) if rows.numbered else rows.ids
+    assert ids is not None
+    places = match_rows(content.nodes, content.sides, ids, rows.key)
     if (places < 0).all():
         raise InputError(
             f"{path} has ids such as {few(ids[:3])}, and the graph {few(content.nodes[:3])}. None match. "
-            "Name the column of ids with --id-column."
+            "Name the column of ids with --id-column, or pass --id-column none if the nodes are its row numbers."
         )
-    attributes, values = network.attributes, None
+    spare = spare_rows(places, len(rows))
     if rows.values is not None:
-        if len(lost := content.nodes[places < 0]):
+        if isinstance(content, EdgeList) and content.sides is None:
+            content = replace(content, sides=_kinds(content, places >= 0))
+        if len(lost := content.nodes[without_rows(places, content.sides)]):
             advise(f"{path} has no row for {len(lost):,} nodes, so their features count as missing: {few(lost)}.")
-        if isinstance(content, EdgeList) and len(spare := np.setdiff1d(np.arange(rows.size), places)):
-            logger.info(f"Rows of features with no edge, kept as nodes: {len(spare):,}.")
-            content, places = _with_nodes(content, ids[spare]), np.concatenate([places, spare])
-            attributes = {
-                name: pa.chunked_array([*cells.chunks, pa.nulls(len(spare), cells.type)])
-                for name, cells in attributes.items()
-            }
-        values = _take(rows.values, places)
-    columns = {name: cells.take(pa.array(places, mask=places < 0)) for name, cells in rows.columns.items()}
-    return replace(network, content=content, attributes=attributes | columns), values
+    if len(spare) and rows.values is not None and isinstance(content, EdgeList):
+        logger.info(f"Rows of features with no edge, kept as nodes: {len(spare):,}.")
+        content, places = _with_nodes(content, ids[spare], rows, places), np.concatenate([places, spare])
+        attributes = {
+            name: pa.chunked_array([*cells.chunks, pa.nulls(len(spare), cells.type)])
+            for name, cells in attributes.items()
+        }
+    elif len(spare):
+        advise(f"Left out {len(spare):,} rows of {path.name} that are not in the graph: {few(ids[spare])}.")
+    rows = rows.take(places)
+    return replace(network, content=content, attributes=attributes | rows.columns), rows
 
 
-def _with_nodes(edges: EdgeList, ids: pd.Index) -> EdgeList:
-    nodes = edges.nodes
-    if nodes.dtype != ids.dtype:
-        nodes, ids = as_index(as_text(nodes)), as_index(as_text(ids))
-    sides = None if edges.sides is None else np.pad(edges.sides, (0, len(ids)))
-    return replace(edges, nodes=nodes.append(ids), sides=sides)
-
-
-def _implied_ids(content: EdgeList | Graph, size: int, path: Path) -> pd.Index:
-    """Ids for rows that have none: only a saved graph, or nodes that are row numbers, say which row is which."""
-    if isinstance(content, Graph) and content.features is not None and len(content) == size:
-        return content.nodes
-    for first in 0, 1:
-        numbers = pd.RangeIndex(first, first + size)
-        all_there = not pc.is_in(as_text(content.nodes), as_text(numbers)).false_count
-        if all_there and (not first or size == len(content.nodes)):
-            logger.info(f"The first row of {path.name} is node {first}, and so on.")
-            return numbers
-    raise InputError(
-        f"{path} has no ids, so its {size:,} rows cannot be matched to the graph's nodes, such as "
-        f"{few(content.nodes[:3])}. Name a column of ids with --id-column, or give the ids in a table with --rows."
+def side_by_side(features: Rows, beside: Rows, features_path: Path, path: Path) -> Rows:
+    """Features with the table that goes with them: by id if the two share ids, and otherwise by position."""
+    ids, key = (features.ids, features.key) if beside.ids is None else (beside.ids, beside.key)
+    places = None
+    if features.ids is not None and beside.ids is not None and not features.numbered and not beside.numbered:
+        places = match_rows(features.ids, None, beside.ids)
+    if places is not None and features.ids is not None and ids is not None and (places >= 0).any():
+        if len(lost := features.ids[places < 0]):
+            advise(f"{path} has no row for {len(lost):,} rows of {features_path.name}: {few(lost)}.")
+        if len(spare := ids[spare_rows(places, len(beside))]):
+            advise(f"Left out {len(spare):,} rows of {path.name} that have no features: {few(spare)}.")
+        beside, ids, key = beside.take(places), features.ids, features.key
+    elif len(features) != len(beside):
+        assert features.values is not None
+        hint = transposed(features.values.shape, len(beside)) or " They are matched by position, so must be as long."
+        raise InputError(f"{features_path} has {len(features):,} rows but {path} has {len(beside):,}.{hint}")
+    return replace(
+        features, ids=ids, key=key, columns=features.columns | beside.columns, named=features.named | beside.named
     )
 
 
-def _take(values: Any, places: np.ndarray) -> Any:
-    """The rows at `places`, and a row of gaps for -1."""
-    if isinstance(values, pd.DataFrame):
-        return values.reindex(places).reset_index(drop=True)
-    if sparse.issparse(values):
-        return sparse.csr_array(sparse.csr_array(values)[places].multiply((places >= 0)[:, None]))
-    taken = np.asarray(values)[places]
-    return taken if (places >= 0).all() else np.where((places >= 0)[:, None], taken, np.nan)
+def _kinds(edges: EdgeList, has_row: np.ndarray) -> np.ndarray | None:
+    """1 for the nodes of another kind, such as devices: those in a layer's column of which none has a row."""
+    if has_row.all():
+        return None
+    other = np.zeros(len(has_row), np.int8)
+    for layer in range(len(edges.layer_names)):
+        own = slice(None) if edges.layers is None else edges.layers == layer
+        for end, opposite in (edges.sources[own], edges.targets[own]), (edges.targets[own], edges.sources[own]):
+            if not has_row[end].any() and has_row[opposite].any() and not np.isin(end, opposite).any():
+                other[end] = 1
+    if other.any():
+        logger.info(f"Nodes of another kind than the rows, such as {few(edges.nodes[other == 1], 1)}: {other.sum():,}.")
+    return other if other.any() else None
+
+
+def _with_nodes(edges: EdgeList, ids: pd.Index, rows: Rows, places: np.ndarray) -> EdgeList:
+    """The edges with more nodes, of the kind that the other rows are."""
+    nodes, sides = edges.nodes, edges.sides
+    if sides is not None:
+        ids = as_index(qualified(as_text(ids), rows.key, nodes, sides))
+        sides = np.pad(sides, (0, len(ids)), constant_values=np.bincount(sides[places >= 0]).argmax())
+    if nodes.dtype != ids.dtype:
+        nodes, ids = as_index(as_text(nodes)), as_index(as_text(ids))
+    return replace(edges, nodes=nodes.append(ids), sides=sides)
+
+
+def _implied_ids(content: EdgeList | Graph, rows: Rows, path: Path) -> pd.Index:
+    """Ids for rows that have none: only a saved graph, or nodes that are row numbers, say which row is which."""
+    size = len(rows)
+    if isinstance(content, Graph) and content.table is not None and len(content) == size:
+        return content.nodes
+    first = first_number(content.nodes, size)
+    if rows.ids is not None and (first is None or (first == 0 and "0" not in as_index(as_text(content.nodes)))):
+        return rows.ids  # R's row labels start at 1.
+    if first is None:
+        raise InputError(
+            f"{path} has no ids, so its {len(rows):,} rows cannot be matched to the graph's nodes, such as "
+            f"{few(content.nodes[:3])}. Name a column of ids with --id-column, or give the ids in a table with --rows."
+            + transposed(getattr(rows.values, "shape", ()), len(content.nodes))
+        )
+    logger.info(f"The first row of {path.name} is node {first}, and so on.")
+    return pd.RangeIndex(first, first + size)

@@ -1,15 +1,17 @@
 """The files of one job, and the table of nodes that two of them may make up."""
 
+import re
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from propagule.errors import InputError
+from propagule.graph.edge_table import EdgeList
+from propagule.graph.graph import Graph
 from propagule.io.features import Rows, read_rows
+from propagule.io.joining import side_by_side
 from propagule.progress import logger
 
 
@@ -17,7 +19,7 @@ from propagule.progress import logger
 class Sources:
     """The files of a job and how to read them. The fields are the command line's options."""
 
-    graph: Path | None = None
+    graph: Sequence[Path] = ()  # One for each layer.
     features: Path | None = None
     rows: Path | None = None
     names: Path | None = None
@@ -28,32 +30,46 @@ class Sources:
     id_column: Hashable = None
     label_column: Hashable = None
     ignore_column: Sequence[str] = ()
+    column: Sequence[tuple[str, str]] = ()  # Each with its role.
+    link: Sequence[str] | None = None
+    text_model: str | None = None
     embedding: str | None = None
     metric: str = "auto"
+    keep_columns: bool = False
 
-    def read_rows(self, nodes: pd.Index | None, named: Sequence[Hashable]) -> Rows | None:
-        """The features and the table beside them, as one. The arguments are those of `read_rows`."""
-        read, features = partial(read_rows, nodes=nodes, named=named), None
+    @property
+    def roles(self) -> dict[Hashable, str]:
+        """The role that the user gives to each column that they name."""
+        # Beside a file of labels, a column's position is its position in that file.
+        in_files = self.labels and re.fullmatch(r"\d+|last", str(self.label_column))
+        pairs = [
+            *([] if in_files or self.label_column is None else [(self.label_column, "label")]),
+            *((name, "link") for name in self.link or () if name != "none"),
+            *self.column,
+        ]
+        roles: dict[Hashable, str] = {}
+        for name, role in [*pairs, *((name, "unused") for name in self.ignore_column)]:
+            if roles.setdefault(name, role) != role and (roles[name], role) != ("label", "unused"):
+                raise InputError(f"Column {name!r} is given two roles, {roles[name]} and {role}. Keep one.")
+        return roles
+
+    def read_rows(self, graph: EdgeList | Graph | None) -> Rows | None:
+        """The features and the table beside them, as one. The nodes of the `graph` help to find their ids."""
+        read, features = partial(read_rows, graph=graph, roles=self.roles, keep_all=self.keep_columns), None
         if self.features is not None:
             id_column = self.id_column if self.rows is None else None
             features = read(self.features, with_values=True, id_column=id_column, embedding=self.embedding)
+            assert features.values is not None
             where = features.summary if features.ids is not None or self.rows is None else "matched by position"
-            width = features.values.shape[1]
+            width = features.values.shape[1] - bool(features.key)
             logger.info(
-                f"Read {self.features.name}: {features.size:,} rows, {width:,} column{'s' * (width != 1)}; {where}."
+                f"Read {self.features.name}: {len(features):,} rows, {width:,} column{'s' * (width != 1)}; {where}."
             )
         if self.rows is None:
             return features
-        beside = read(self.rows, with_values=False, id_column=self.id_column)
-        logger.info(f"Read {self.rows.name}: {beside.size:,} rows; {beside.summary}.")
-        if features is None:
+        size = None if features is None else len(features)
+        beside = read(self.rows, with_values=False, id_column=self.id_column, size=size)
+        logger.info(f"Read {self.rows.name}: {len(beside):,} rows; {beside.summary}.")
+        if features is None or self.features is None:
             return beside
-        if features.size != beside.size:
-            raise InputError(
-                f"{self.features} has {features.size:,} rows but {self.rows} has {beside.size:,}. "
-                "They are matched by position, so they must be equally long."
-            )
-        ids = features.ids if beside.ids is None else beside.ids
-        return replace(
-            features, ids=ids, columns=features.columns | beside.columns, named=features.named | beside.named
-        )
+        return side_by_side(features, beside, self.features, self.rows)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import propagule
 from propagule.cli.options import SEVERAL, add_known, add_output, given, positive
 from propagule.cli.outcome import GLIMPSE, Outcome
+from propagule.errors import InputError
 from propagule.options import chosen_options
 from propagule.progress import logger, stage
 
@@ -30,6 +31,7 @@ def add_options(command: ArgumentParser) -> None:
     add("--sharpen", action=argparse.BooleanOptionalAction, help="ensemble: whether its members are sharpened")
     add = add_output(command, cluster=True)
     add("--probabilities", action="store_true", help="add a column for each class")
+    add("--keep-columns", action="store_true", help="add the columns of the features or rows")
 
 
 def run(options: Namespace) -> Outcome:
@@ -38,13 +40,15 @@ def run(options: Namespace) -> Outcome:
     import pandas as pd
 
     from propagule.api.classify import METHODS
-    from propagule.cli.findings import report_file, with_names
+    from propagule.cli.findings import describe_evidence, report_file, with_names, with_own_columns
     from propagule.cli.inputs import load
 
     settings = given(options, "class_prior", "n_neighbors", "mu", "sharpen")
     chosen_options(options.method, METHODS, **settings)
     if options.class_prior:
         settings["class_prior"] = dict(options.class_prior)
+        if len(set(options.class_prior)) > len(settings["class_prior"]):
+            raise InputError("--class-prior gives one class two shares. Keep one.")
     settings |= {name: values[0] for name, values in given(options, "n_neighbors", "mu").items() if len(values) == 1}
     data = load(options)
     labels = data.labels(needed=True)
@@ -53,11 +57,14 @@ def run(options: Namespace) -> Outcome:
         known = labels.by_id(graph.nodes)
         result = propagule.classify(graph, known, options.method, min_confidence=options.min_confidence, **settings)
     describe_labelling(result, data.directory)
+    describe_evidence(result)
     table = with_names(result.to_frame(), data.directory)
     if options.probabilities:
         table = table.join(pd.DataFrame(result.probabilities, columns=[f"p_{name}" for name in result.classes]))
     shown = np.argsort(result.given, kind="stable")[:GLIMPSE]
     columns = table.columns.intersection(["node", "name", "label", "confidence"], sort=False)
+    if options.keep_columns:
+        table = with_own_columns(table, data, options.output)
     return Outcome(table, table.iloc[shown][columns], report_file(options, graph, result, data))
 
 

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 import propagule
 from propagule.cli.options import add_known, add_output, positive
 from propagule.cli.outcome import GLIMPSE, Outcome
-from propagule.progress import logger, stage
+from propagule.progress import logger, quietly, stage
 
 PURPOSE = "choose the nodes that are most worth labelling next"
 USAGE = "(--graph FILE | --features FILE)"
@@ -21,22 +21,30 @@ def run(options: Namespace) -> Outcome:
     """Choose nodes to label, and lay them out for a spreadsheet."""
     import pandas as pd
 
-    from propagule.cli.findings import own_columns, with_names
+    from propagule.cli.findings import with_names, with_own_columns
     from propagule.cli.inputs import load
     from propagule.ids import TEXT, locate
-    from propagule.io.rounds import name_beside_results
+    from propagule.io.output import write_table
+    from propagule.io.rounds import PROPOSED
 
     data = load(options)
     labels = data.labels(needed=False)
     graph = data.graph(labels)
+    known = labels.by_id(graph.nodes)
     if len(labels.passed):
         logger.info(f"Left blank before, so not suggested again: {len(labels.passed):,}.")
     with stage("Choosing"):
-        chosen = propagule.suggest(graph, labels.by_id(graph.nodes), options.count, skip=graph.nodes[labels.passed])
+        chosen = propagule.suggest(graph, known, options.count, skip=graph.nodes[labels.passed])
     rows = locate(graph.nodes, chosen)
     table = pd.DataFrame({"node": graph.nodes[rows], "label": pd.array([None] * len(rows), dtype=TEXT)})
     table = with_names(table, data.directory)
-    for name, values in own_columns(data, rows).items():
-        table[name_beside_results(name, table.columns)] = values
+    files = {}
+    if options.output is not None and options.output.suffix.lower() == ".xlsx":
+        classes = sorted(labels.values.unique().to_pylist())
+        if len(classes) > 1:  # In a column of its own, so that only what a person chose is read back.
+            with stage("Proposing labels"), quietly():
+                table[PROPOSED] = pd.array(propagule.classify(graph, known).labels[rows], dtype=TEXT)
+        files["output"] = lambda path: write_table(table, path, choices={"label": classes})
+    table = with_own_columns(table, data, options.output, rows)
     logger.info(f"Fill in the column 'label' for these {len(rows):,} nodes, and pass the file back with --labels.")
-    return Outcome(table, table.drop(columns="label").iloc[: 5 * GLIMPSE, :6])
+    return Outcome(table, table.drop(columns="label").iloc[: 5 * GLIMPSE, :6], files)
