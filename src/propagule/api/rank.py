@@ -13,12 +13,13 @@ from propagule.engine.threads import parallel_map, spans
 from propagule.errors import InputError
 from propagule.graph.graph import Graph, checked
 from propagule.ids import few
+from propagule.model.significance import DegreeNull
 from propagule.neighbours.weights import self_tuned
 from propagule.options import check_fraction, chosen_options
 from propagule.progress import advise, stage
 from propagule.published.diffusion import diffusion
 from propagule.published.epidemic import epidemic
-from propagule.published.pagerank import pagerank
+from propagule.published.pagerank import directed_pagerank, pagerank
 from propagule.ranking.auto import AutoRanker, Verdict
 from propagule.ranking.coherence import LEVEL
 from propagule.ranking.seeds import Seeds
@@ -27,6 +28,8 @@ from propagule.ranking.seeds import Seeds
 METHODS = {"auto": ("negatives", "trust_all"), "diffusion": ("threshold",), "epidemic": (), "pagerank": ("damping",)}
 # Lists of seeds are scored together, up to this many and up to this many scores.
 BATCH_LISTS, BATCH_SCORES = 8, 2_000_000
+# A list is refused if it has more than so many seeds, and also more than this share of the nodes.
+MOST_SEEDS, MOST_SHARE = 100, 0.25
 
 INCOHERENT = (
     "hang together no better than random nodes of like degree, so the ranking is less certain. Check the list, and "
@@ -36,9 +39,10 @@ INCOHERENT = (
 
 def rank(
     graph: Graph,
-    seeds: Any,
+    seeds: Any = None,
     method: str = "auto",
     *,
+    scores: Any = None,
     negatives: Any = None,
     trust_all: bool = False,
     damping: float | None = None,
@@ -50,13 +54,30 @@ def rank(
     `negatives` are ids known not to belong, which push their surroundings down. The other methods are "pagerank" with
     its `damping` (0.85), and Galstyan and Cohen's "epidemic", and "diffusion" with its `threshold` (0.9).
 
+    In place of seeds, `scores` is a number for many nodes, of any sign and perhaps with gaps: a Series or a mapping
+    keyed by id, or a sequence in node order. High ones lead, unless the Series has a name such as "pvalue" or "padj".
+    Every node is then ranked, by its own score and by its neighbours' as far as they prove to be alike.
+
     >>> graph = Graph.from_edges([("a", "b"), ("b", "c"), ("c", "d")])
     >>> rank(graph, ["a"]).to_frame().node.tolist()
     ['b', 'c', 'd', 'a']
     """
     options = _options(method, negatives, trust_all, damping, threshold)
     nodes = checked(graph).nodes
+    if (seeds is None) == (scores is None):
+        raise InputError("Give either seeds, which are a few nodes, or scores, which are a number for many.")
+    if scores is not None:
+        if method != "auto" or options:
+            raise InputError(f"Only the plain default ranks scores. Leave out {next(iter(options), 'method')}.")
+        from propagule.api.scores import rank_scores  # It loads SciPy's optimiser, which seeds do without.
+
+        return rank_scores(graph, scores)
     listed = Seeds.of(nodes, seed_rows(nodes, seeds), negative_rows(nodes, negatives))
+    if len(listed.rows) > max(MOST_SEEDS, MOST_SHARE * len(nodes)):
+        raise InputError(
+            f"The seeds are {len(listed.rows):,} of the {len(nodes):,} nodes, and seeds get no rank. If each has a "
+            "score, pass them with --scores, or rank(graph, scores=...). Otherwise keep the surest tenth of the graph."
+        )
     (ranking,), incoherent = _rank_lists(graph, [listed], method, options)
     if incoherent:
         advise(f"The seeds {INCOHERENT}")
@@ -136,7 +157,11 @@ def _judged(graph: Graph, engine: Engine, verdict: Verdict, scores: np.ndarray, 
         points = graph.features.compact.points
         scores[rows] = scores[scores > 0].min() * score_unreached(points, seeds.rows, strengths, rows)
     trust = dict(zip(graph.nodes[seeds.rows].tolist(), verdict.trust.tolist(), strict=True))
-    return Ranking(graph.nodes, scores, "auto", seeds.rows, candidates, trust, Explainer(engine, seeds.rows, strengths))
+    explainer = Explainer(engine, seeds.rows, strengths)
+    null = DegreeNull(engine, graph.sides, seeds.rows, seeds.weights)
+    return Ranking(
+        graph.nodes, scores, "auto", seeds.rows, candidates, trust, explainer, p_value=verdict.chance, null=null
+    )
 
 
 def _candidates(graph: Graph, seeds: Seeds, answered: np.ndarray) -> np.ndarray:
@@ -156,7 +181,9 @@ def _published(graph: Graph, lists: list[Seeds], method: str, options: Mapping[s
     for column, seeds in enumerate(lists):
         starts[seeds.rows, column] = seeds.weights
     if method == "pagerank":
-        results = list(zip(*(block.T for block in pagerank(engine, starts, **options)), strict=True))
+        arrows = graph.arrows
+        solved = directed_pagerank(*arrows, starts, **options) if arrows else pagerank(engine, starts, **options)
+        results = list(zip(*(block.T for block in solved), strict=True))
     else:
         run: Any = diffusion if method == "diffusion" else epidemic
         results = [run(engine, np.ascontiguousarray(start), **options) for start in starts.T]
@@ -164,7 +191,8 @@ def _published(graph: Graph, lists: list[Seeds], method: str, options: Mapping[s
     for seeds, (scores, reached) in zip(lists, results, strict=True):
         candidates = _candidates(graph, seeds, reached)
         explainer = Explainer(engine, seeds.rows, seeds.weights, options.get("damping", Explainer.damping))
+        null = DegreeNull(engine, graph.sides, seeds.rows, seeds.weights)
         rankings.append(
-            Ranking(graph.nodes, np.ascontiguousarray(scores), method, seeds.rows, candidates, {}, explainer)
+            Ranking(graph.nodes, np.ascontiguousarray(scores), method, seeds.rows, candidates, {}, explainer, null=null)
         )
     return rankings

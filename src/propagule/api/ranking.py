@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from propagule.api.explanation import Explainer
+from propagule.api.obs import PREFIX, to_obs
 from propagule.errors import InputError
 from propagule.ids import as_index, locate, unknown_message
+from propagule.model.significance import DegreeNull
 
 # Candidates that are explained when none are named.
 EXPLAINED = 20
@@ -29,10 +31,14 @@ class Ranking:
     candidates: np.ndarray  # True for the nodes that get a rank.
     trust: Mapping[Hashable, float] = field(default_factory=dict)  # The chance that each seed belongs.
     explainer: Explainer | None = None
+    evidence: pd.DataFrame | None = None  # The share of the answer that rests on each view.
+    p_value: float | None = None  # That random seeds, or shuffled scores, would hang together as well as these.
+    given_scores: np.ndarray | None = None  # Of a ranking from scores: each node's own, or NaN.
+    null: DegreeNull | None = None
 
     def to_frame(self) -> pd.DataFrame:
         """Every node, best candidate first. Equal scores share a rank. Seeds and unreached nodes come last."""
-        order = np.lexsort((-self.scores, ~self.candidates))
+        order = self._order()
         scores = self.scores[order]
         places = np.arange(1, len(order) + 1)
         ranks = np.maximum.accumulate(np.where(np.r_[True, scores[1:] != scores[:-1]], places, 0))
@@ -44,9 +50,25 @@ class Ranking:
                 "node": self.nodes[order],
                 "rank": pd.arrays.IntegerArray(ranks, ~self.candidates[order]),
                 "score": scores,
-                "trust": trust[order],
+                **({"trust": trust[order]} if self.given_scores is None else {"given_score": self.given_scores[order]}),
             }
         )
+
+    def significance(self) -> pd.DataFrame:
+        """Whether each node is closer to the seeds, or to high scores, than it would be to random ones of like degree.
+
+        The rows are those of `to_frame`. The columns are node, z, the one-sided p_value, and q_value, which is
+        Benjamini and Hochberg's false discovery rate. Seeds are not tested, and have NaN.
+        """
+        if self.null is None:
+            raise InputError("This ranking was not made by rank, so it has no graph to test it on.")
+        order = self._order()
+        z, p, q = self.null.tests[order].T
+        return pd.DataFrame({"node": self.nodes[order], "z": z, "p_value": p, "q_value": q})
+
+    def to_obs(self, adata: Any, prefix: str = PREFIX) -> None:
+        """Add the columns of `to_frame` to `adata.obs`, matched by `obs_names` and named as in `propagule_rank`."""
+        to_obs(self.to_frame(), adata, prefix)
 
     def explain(self, nodes: Any = None) -> pd.DataFrame:
         """The five seeds that contribute most to each of `nodes`, or to each of the top 20 candidates.
@@ -54,6 +76,8 @@ class Ranking:
         The columns are node, seed and share. A share is the seed's part of the random walks that arrive at the node,
         where each seed starts walks in proportion to its weight and trust. A node that no seed reaches has no rows.
         """
+        if self.given_scores is not None:
+            raise InputError("A ranking from scores has no seeds to explain it by. See its evidence and significance.")
         if self.explainer is None:
             raise InputError("This ranking was not made by rank, so it has no graph to explain it by.")
         if nodes is None:
@@ -74,6 +98,9 @@ class Ranking:
         table = pd.DataFrame({"node": self.nodes[rows], "score": self.scores[rows]})
         return f"<p>Ranking: {escape(self._summary())}</p>{table.to_html(index=False, float_format='{:.3g}'.format)}"
 
+    def _order(self) -> np.ndarray:
+        return np.lexsort((-self.scores, ~self.candidates))
+
     def _best(self, count: int) -> np.ndarray:
         """The rows of the first `count` candidates, in the order of `to_frame`."""
         rows = np.flatnonzero(self.candidates)
@@ -83,7 +110,10 @@ class Ranking:
 
     def _summary(self) -> str:
         parts = [self.method, f"{self.candidates.sum():,} of {len(self.nodes):,} nodes ranked"]
-        parts.append(f"{len(self.seeds):,} seed{'s' * (len(self.seeds) != 1)}")
+        if self.given_scores is None:
+            parts.append(f"{len(self.seeds):,} seed{'s' * (len(self.seeds) != 1)}")
+        else:
+            parts.append(f"{np.count_nonzero(~np.isnan(self.given_scores)):,} scores")
         if doubted := sum(trust < DOUBT for trust in self.trust.values()):
             parts.append(f"{doubted:,} doubted")
         return ", ".join(parts)

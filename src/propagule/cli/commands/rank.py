@@ -4,8 +4,10 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 import propagule
+from propagule.cli.exports import export_of, module_file, obs_file
 from propagule.cli.options import COLUMN, INPUT, add_known, add_output, given, positive
 from propagule.cli.outcome import GLIMPSE, Outcome
+from propagule.cli.scores import add_scores, read_given_scores, with_significance
 from propagule.errors import InputError
 from propagule.options import chosen_options
 from propagule.progress import logger, stage
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from propagule.io.names import Directory
 
 PURPOSE = "find more nodes like a few seeds"
-USAGE = "(--graph FILE | --features FILE) --seeds FILE"
+USAGE = "(--graph FILE | --features FILE) (--seeds FILE | --scores FILE)"
 
 
 def add_options(command: ArgumentParser) -> None:
@@ -25,6 +27,7 @@ def add_options(command: ArgumentParser) -> None:
     add = add_known(command, seeds=True, labels=False)
     add("--set-column", **COLUMN, help="rank once for each set named in this column of the seeds")
     add("--negatives", **INPUT, help="ids known not to belong")
+    add_scores(add)
     add = command.add_argument_group("method").add_argument
     add("--method", default="auto", metavar="NAME", help="auto (default), diffusion, epidemic or pagerank")
     add("--trust-all", action="store_true", default=None, help="auto: doubt no seed")
@@ -33,6 +36,7 @@ def add_options(command: ArgumentParser) -> None:
     add = add_output(command, cluster=True)
     add("--top", type=positive, metavar="N", help="write only the N best candidates of each set")
     add("--why", nargs="*", action="extend", metavar="ID", help="add the seeds behind the best nodes, or behind these")
+    add("--significance", action="store_true", help="add z, p and q against random seeds of like degree")
 
 
 def run(options: Namespace) -> Outcome:
@@ -48,18 +52,23 @@ def run(options: Namespace) -> Outcome:
     settings = given(options, "trust_all", "damping", "threshold", "negatives")
     chosen_options(options.method, METHODS, **settings)
     data = load(options)
-    sets, negatives = load_seeds(options, data)
+    if (scores := read_given_scores(options, data)) is not None:
+        settings["scores"] = scores
+    sets, negatives = load_seeds(options, data) if scores is None else ({None: {}}, [])
     if negatives:
         settings["negatives"] = negatives
         chosen_options(options.method, METHODS, **settings)
     if options.report and None not in sets:
         raise InputError("A report shows one ranking, and these seeds form many sets. Leave out --report.")
+    if export_of(options) and None not in sets:
+        raise InputError(f"{options.output} can hold one ranking, and these seeds form many sets. Write a table.")
     asked = data.directory.rows(pa.array(options.why), "nodes to explain") if options.why else None
     graph = data.graph()
 
     def tabulate(ranking: "Ranking") -> pd.DataFrame:
-        table = ranking.to_frame()
-        table = table[table["rank"].notna()].head(options.top) if options.top else table
+        table = with_significance(ranking, None in sets) if options.significance else ranking.to_frame()
+        if options.top and not export_of(options):
+            table = table[table["rank"].notna()].head(options.top)
         if options.why is not None:
             reasons = ranking.explain(None if asked is None else graph.nodes[asked[asked >= 0]])
             table = table.assign(why=reasons_in_words(reasons, table["node"], data.directory))
@@ -72,12 +81,13 @@ def run(options: Namespace) -> Outcome:
             table = pd.concat(tables, names=["set", None]).reset_index("set").reset_index(drop=True)
             logger.info(f"Sets ranked: {len(rankings):,}.")
             return Outcome(table, table[table["rank"].le(3).fillna(False)].drop(columns="trust").head(2 * GLIMPSE))
-        ranking = propagule.rank(graph, sets[None], options.method, **settings)
+        ranking = propagule.rank(graph, sets[None] or None, options.method, **settings)
         table = tabulate(ranking)
     describe_ranking(ranking, graph, data.directory, "negatives" in settings)
     shown = table["why"].notna() if options.why else table["rank"].notna()
-    glimpse = table.iloc[np.flatnonzero(shown)[: options.top or GLIMPSE]].drop(columns="trust")
-    return Outcome(table, glimpse, report_file(options, graph, ranking, data))
+    glimpse = table.iloc[np.flatnonzero(shown)[: options.top or GLIMPSE]].drop(columns="trust", errors="ignore")
+    files = module_file(options, graph, ranking, table) | obs_file(options, data, table)
+    return Outcome(table, glimpse, files | report_file(options, graph, ranking, data))
 
 
 def reasons_in_words(reasons: "pd.DataFrame", nodes: "pd.Series", directory: "Directory") -> Any:

@@ -1,0 +1,171 @@
+"""Rank from a score for many nodes: a two-groups model, in which a node's neighbours set its prior.
+
+Each node is in an active group or not. With z the normal score of its own score's rank,
+
+    m = σ(a + b·z)      the chance that it is active, given its own score alone
+    π = σ(c + w·f)      the same given its neighbourhood f, which is measured with its own score hidden
+
+and the likelihood of its score, over that of a score drawn at random from all nodes, is
+
+    π · m ÷ m̄ + (1 − π) · (1 − m) ÷ (1 − m̄),      where m̄ is the mean of m.
+
+That holds for any distribution of scores, with ties or heavy tails. It is 1 where the neighbourhood tells nothing, so
+the sum of its logarithm tests a set of edges. docs/genes.md has the reasons and the figures.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import expit, logit, ndtri
+
+from propagule.engine.protocol import Engine
+from propagule.engine.sampling import signatures
+
+# Scores are hidden a fold at a time, so a node's neighbourhood lacks one score in this many.
+FOLDS = 16
+# The lengths of the walks whose ends make up a neighbourhood.
+HOPS = (1, 2, 4, 8)
+# Columns of random signs, which count a node's effective neighbours to within about a sixth.
+PROBES = 64
+# Edges are used only where shuffled scores would fit them this well less often than this.
+LEVEL = 0.05
+# The normal priors of a, log b and c, as means and deviations: a few nodes in a hundred are active.
+PRIOR = np.array([[-3.5, np.log(1.5), -4.0], [2.0, 0.2, 4.0]])
+# The weights are fitted on at most this many nodes.
+SAMPLE = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Smoothed:
+    """`shares` has one entry for the nodes' own scores, and then one for each set of edges."""
+
+    scores: np.ndarray
+    shares: np.ndarray
+    p_value: float  # That the scores lie on the edges as shuffled ones would.
+
+
+@dataclass(frozen=True, eq=False)
+class TwoGroups:
+    """The parameters of the model, and the log-likelihood that they reach."""
+
+    a: float
+    b: float
+    c: float
+    w: np.ndarray
+    gain: float
+
+    @property
+    def p_value(self) -> float:
+        """Neighbours vouch for each other, which counts evidence twice. So on shuffled scores it is the gain, and not
+        twice the gain, that is about χ². Two degrees of freedom cover it, as benchmarks/genes.py checks.
+        """
+        return float(np.exp(-max(self.gain, 0) / 2))
+
+
+def smooth(engines: Sequence[Engine], values: np.ndarray) -> Smoothed:
+    """Each node's expected excess over the inactive nodes, in standard deviations of `values`, which may have NaN."""
+    normal = normal_scores(values)
+    rows = np.flatnonzero(~np.isnan(values))
+    rows = rows[:: -(-len(rows) // SAMPLE)]
+    blocks, chances = {}, []
+    for index, engine in enumerate(engines):
+        block = neighbourhoods(engine, normal)
+        model = fit_two_groups(normal[rows], block[rows])
+        chances.append(model.p_value)
+        if model.p_value < LEVEL:
+            blocks[index] = block
+    columns = np.hstack([np.empty((len(values), 0), np.float32), *blocks.values()])
+    if len(engines) > 1 or not blocks:
+        model = fit_two_groups(normal[rows], columns[rows])
+    own = model.a + model.b * np.nan_to_num(normal)
+    active = expit(own - logit(expit(own[rows]).mean()) + model.c + columns @ model.w)
+
+    spreads = np.zeros(1 + len(engines))
+    spreads[0] = own.std()
+    for (index, block), weights in zip(blocks.items(), model.w.reshape(-1, 2 * len(HOPS)), strict=True):
+        spreads[1 + index] = (block @ weights).std()
+    return Smoothed(active * _effects(values, active), spreads / spreads.sum(), min(1, len(chances) * min(chances)))
+
+
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """The quantile of the standard normal at each value's rank. Ties share their mean rank, and NaN stays."""
+    ranks = pd.Series(values).rank()
+    return ndtri((ranks.to_numpy() - 0.5) / ranks.count())
+
+
+def neighbourhoods(engine: Engine, normal: np.ndarray) -> np.ndarray:
+    """Standardised columns that say how active the other nodes around each node look.
+
+    Each length of walk gives two: the mean of m where the walks end, and that times the root of the node's effective
+    number of neighbours, since a mean over many is surer. A node's own score never comes back to it.
+    """
+    size = engine.size
+    degrees = np.where(engine.degrees > 0, engine.degrees, 1)[:, None]
+    places = np.empty(size, np.int64)  # They stand in for row numbers, so that the order of the nodes does not matter.
+    places[np.lexsort((normal, signatures(engine)))] = np.arange(size)
+    hidden = np.arange(size), places % FOLDS
+
+    rng, variance = np.random.default_rng(0), np.zeros(size)
+    for _ in range(PROBES // FOLDS):
+        signs = rng.choice([-1.0, 1.0], (size, FOLDS))[places]
+        variance += np.square(engine.product(signs) / degrees).sum(axis=1) / PROBES
+    sureness = np.divide(1, np.sqrt(variance), out=np.zeros(size), where=variance > 0)
+
+    chances = expit(PRIOR[0, 0] + np.exp(PRIOR[0, 1]) * normal)
+    block = np.repeat(np.nan_to_num(chances - np.nanmean(chances))[:, None], FOLDS, axis=1)
+    block[hidden] = 0
+    columns = []
+    for hop in range(1, max(HOPS) + 1):
+        block = engine.product(block)
+        block /= degrees
+        if hop in HOPS:
+            columns += [block[hidden], block[hidden] * sureness]
+    return np.stack([_standardised(column).astype(np.float32) for column in columns], axis=1)
+
+
+def fit_two_groups(normal: np.ndarray, columns: np.ndarray) -> TwoGroups:
+    """The peak of the posterior. Each weight has a standard normal prior, and none is negative."""
+    count, width = columns.shape
+    columns = columns.astype(np.float64)
+    means, deviations = np.hstack([PRIOR, [np.zeros(width), np.ones(width)]])
+
+    def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
+        slope = np.exp(point[1])
+        own, prior = expit(point[0] + slope * normal), expit(point[2] + columns @ point[3:])
+        rate = own.mean()
+        inside = prior * own / rate
+        ratio = inside + (1 - prior) * (1 - own) / (1 - rate) + 1e-300
+        active = inside / ratio
+        by_rate = (active.mean() - rate) / (rate * (1 - rate))
+        by_own, by_prior = active - own - by_rate * own * (1 - own), active - prior
+        gradient = np.r_[by_own.sum(), slope * (by_own @ normal), by_prior.sum(), by_prior @ columns]
+        away = (point - means) / deviations
+        return (away @ away / 2 - np.log(ratio).sum()) / count, (away / deviations - gradient) / count
+
+    bounds = [(-12, 12), (-2, 2), (-20, 20)] + [(0, 20)] * width
+    start = np.r_[PRIOR[0], np.full(width, 0.1)]
+    found = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-12, "gtol": 1e-7})
+    return TwoGroups(found.x[0], np.exp(found.x[1]), found.x[2], found.x[3:], -found.fun * count)
+
+
+def _effects(values: np.ndarray, active: np.ndarray) -> np.ndarray:
+    """How far each node would stand above the inactive ones if it were active.
+
+    Inactive nodes differ by noise alone. Where active ones differ more, as with heavy tails, the rest of their variance
+    is real, and a score above their mean counts by that share. So a score far beyond all others stays first.
+    """
+    known = ~np.isnan(values)
+    scaled = _standardised(values[known] / np.abs(values[known]).max())
+    groups = active[known] + 1e-12, 1 - active[known] + 1e-12
+    high, low = (np.average(scaled, weights=group) for group in groups)
+    total, noise = (np.cov(scaled, aweights=group, ddof=0) for group in groups)
+    effects = np.full(len(values), abs(high - low))
+    effects[known] += max(0, 1 - noise / total) * np.maximum(scaled - high, 0)
+    return effects
+
+
+def _standardised(column: np.ndarray) -> np.ndarray:
+    return (column - column.mean()) / (column.std() or 1)

@@ -1,0 +1,112 @@
+"""Test each node against seeds or scores that are shuffled among nodes of like degree.
+
+A node's statistic is what short walks bring it from the values y: t = Σ (α D⁻¹W)ᵏ D^−½ y, for k from 1. It is linear
+in y, so its mean over all shuffles takes one column of products, and its variance a few columns of random signs. That
+gives z. A few seeds make z very skewed, so its tail is counted in real shuffles. Counting node by node would take
+twenty shuffles for each node of the graph before one could pass the correction for multiple tests. Nodes whose nulls
+have like shape therefore pool their shuffled z, and a hundred shuffles do.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from propagule.engine.protocol import Engine
+
+# The damping α of the walks, as usual for PageRank, and their greatest length.
+DAMPING, STEPS = 0.85, 6
+# Degrees are alike within this factor. A stratum takes in lower degrees until it has this many nodes.
+ALIKE, FEWEST = 1.25, 20
+# Columns that are walked together. One such panel of random signs gives each deviation to within about an eighth.
+PANEL = 32
+# Panels of shuffles. A small graph gets more, until they hold this many values.
+FEWEST_PANELS, MOST_PANELS, DRAWS = 3, 128, 200_000
+# Shuffles for each pool. The least p-value is then near 1 ÷ (this × nodes), enough for one node alone to pass at 0.05.
+SHUFFLES_A_POOL = 24
+
+
+@dataclass(frozen=True, eq=False)
+class DegreeNull:
+    """The `values` of some `rows`. Those are either seeds among zeros, or scores among nodes that have none."""
+
+    engine: Engine
+    sides: np.ndarray | None
+    rows: np.ndarray
+    values: np.ndarray
+    seeds: bool = True
+
+    @cached_property
+    def tests(self) -> np.ndarray:
+        """z, p and q for each node. Seeds get NaN, and so does a side of a bipartite graph that has none."""
+        size, rng = self.engine.size, np.random.default_rng(0)
+        sides = np.zeros(size, np.int8) if self.sides is None else self.sides
+        values, tested = np.zeros(size, np.float32), np.ones(size, bool)
+        values[self.rows] = self.values
+        if self.seeds:
+            tested = np.isin(sides, sides[self.rows]) & (values == 0)
+        holders = np.arange(size) if self.seeds else self.rows
+        strata = [rows for side in (0, 1) for rows in degree_strata(self.engine, holders[sides[holders] == side])]
+        strata = [rows for rows in strata if values[rows].any()]
+
+        block = np.zeros((size, 3 + PANEL), np.float32)
+        block[:, 0] = values
+        for rows in strata:
+            signs = rng.choice(np.array([-1, 1], np.float32), (len(rows), PANEL))
+            block[rows, 1:3] = values[rows].mean(), values[rows].var()
+            block[rows, 3:] = (signs - signs.mean(axis=0)) * values[rows].std() * (1 + 1 / len(rows)) ** 0.5
+        block = self.walk(block)
+        (observed, mean, reach), deviation = block[:, :3].T, np.sqrt(np.square(block[:, 3:]).mean(axis=1))
+        varies = deviation > 1e-6 * np.abs(mean)
+        deviation[~varies] = np.inf
+        z = (observed - mean) / deviation
+
+        # Reach over deviation grows with the number of values that a node hears, and the skew of its null falls.
+        panels = int(np.clip(DRAWS // (size * PANEL), FEWEST_PANELS, MOST_PANELS))
+        order = np.flatnonzero(tested & varies)
+        pools = np.array_split(order[np.argsort((reach / deviation)[order])], panels * PANEL // SHUFFLES_A_POOL)
+        above, drawn = np.ones(size), np.ones(size)
+        for _ in range(panels):
+            block = np.zeros((size, PANEL), np.float32)
+            for rows in strata:
+                block[rows] = rng.permuted(np.broadcast_to(values[rows], (PANEL, len(rows))), axis=1).T
+            shuffled = (self.walk(block) - mean[:, None]) / deviation[:, None]
+            for rows in pools:
+                # A candidate is no seed, so the shuffles that make it one do not count.
+                null = np.sort(shuffled[rows][block[rows] == 0] if self.seeds else shuffled[rows], axis=None)
+                above[rows] += len(null) - np.searchsorted(null, z[rows] - 1e-3)  # Ties count, despite rounding.
+                drawn[rows] += len(null)
+        p = np.where(self.seeds & (observed == 0), 1, above / drawn)
+        tests = np.full((size, 3), np.nan)
+        tests[tested] = np.c_[z[tested], p[tested], benjamini_hochberg(p[tested])]
+        return tests
+
+    def walk(self, block: np.ndarray) -> np.ndarray:
+        """The statistic of every node, for each column of values."""
+        degrees = np.where(self.engine.degrees > 0, self.engine.degrees, 1)[:, None]
+        kind = np.float32 if degrees.min() > 1e-12 else np.float64  # Fainter edges would overflow.
+        step, total = (DAMPING / degrees).astype(kind), np.zeros(block.shape, kind)
+        block = block / np.sqrt(degrees).astype(kind)
+        for _ in range(STEPS):
+            block = self.engine.product(block)
+            block *= step
+            total += block
+        return total
+
+
+def degree_strata(engine: Engine, rows: np.ndarray) -> list[np.ndarray]:
+    """`rows` in groups of like degree, from the hubs down. Equal degrees are never parted."""
+    rows = rows[np.argsort(-engine.degrees[rows], kind="stable")]
+    levels = np.floor(np.log(np.maximum(engine.degrees[rows], 1e-300)) / np.log(ALIKE) + 1e-6)
+    cuts = [0]
+    for cut in (np.flatnonzero(np.diff(levels)) + 1).tolist():
+        if min(cut - cuts[-1], len(rows) - cut) >= FEWEST:
+            cuts.append(cut)
+    return np.split(rows, cuts[1:])
+
+
+def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
+    """For each p-value, the least false discovery rate at which it passes."""
+    order, q = np.argsort(-p), np.empty(len(p))
+    q[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
+    return q
