@@ -66,7 +66,7 @@ def test_only_pictures_that_the_table_names_are_served(serve):
     for name in "named.png", "other.png":
         Image.new("RGB", (4, 4)).save(f"data/{name}")
     Path("data/text.png").write_text("<script>")
-    names = ["named.png", "text.png", "missing.png", "../table.csv", "nul\0.png", *[None] * 85]
+    names = ["named.png", "text.png", "missing.png", "../table.csv", "nul\0.png", *[None] * 84, "last"]
     pd.DataFrame({"file": names}).to_parquet("data/rows.parquet")
     page = serve("--features", "table.csv", "--rows", "data/rows.parquet")
     (place,) = json.loads(page.ask("/state", query="row=0").body)["item"]["pictures"]

@@ -11,7 +11,7 @@ import pytest
 
 from propagule.cli import main
 from propagule.errors import InputError, PropaguleWarning
-from propagule.page.state import predictions, state
+from propagule.page.state import predictions, state, surroundings
 from propagule.page.tasks import LabellingTask
 
 ANSWERS = Path("answers.csv")
@@ -178,6 +178,15 @@ def test_the_next_item_waits_for_no_model(sit, monkeypatch):
     session.learner.wait()
     assert "MemoryError" in state(session, None)["note"]
     assert skipped not in session.labels
+
+
+def test_neighbours_come_with_their_layers_and_directions(sit):
+    Path("layers.csv").write_text("source,target,kind\na,b,pays\nc,a,pays\na,c,calls\nb,d,calls\nb,c,calls\n")
+    session = sit("--graph", "layers.csv", "--layer", "kind", "--directed")
+    around = surroundings(session, session.items.graph.nodes.get_loc("a"))
+    ways = {neighbour["name"]: set(neighbour["ways"]) for neighbour in around["neighbours"]}
+    assert ways == {"b": {"pays out"}, "c": {"pays in", "calls out"}}
+    assert around["links"] == [[0, 1]]
 
 
 def test_reviewing_takes_verdicts_into_the_ranking(sit):

@@ -19,6 +19,7 @@ from propagule.report.page import OWN_COLUMNS, text
 
 # These bound what one item sends to the browser.
 CELLS, CELL_LENGTH, NEIGHBOURS = 60, 20_000, 12
+CROWD = 100  # An identifier that more rows share, such as "unknown", makes no neighbours worth showing.
 # The pictures that every browser shows, and that cannot hold a script.
 PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
 PICTURE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
@@ -76,14 +77,28 @@ class Items:
                 continue
         return None
 
-    def neighbours(self, row: int, labelled: list[int]) -> tuple[list[int], int]:
-        """A few of a node's neighbours, the `labelled` and then the most strongly linked, and the count of all."""
-        assert self.graph.edges is not None
-        start = np.zeros(len(self.graph), np.float32)
+    def neighbours(self, row: int, labelled: list[int]) -> tuple[dict[int, list[str]], int]:
+        """A few of a node's neighbours with the ways in which each is linked to it, and the count of all.
+
+        The `labelled` come first, and then those that are linked most strongly, in any layers.
+        """
+        layers, start = self.graph.layers, np.zeros(len(self.graph), np.float32)
         start[row] = 1
-        weights = self.graph.edges.product(start)
-        rows = np.flatnonzero(weights)
-        return rows[np.lexsort((-weights[rows], ~np.isin(rows, labelled)))[:NEIGHBOURS]].tolist(), len(rows)
+        strengths, ways = np.zeros(len(start)), []
+        for layer in layers:
+            name = text(f"{layer.name} {layer.shared_value(row)}" if layer.link else layer.name * (len(layers) > 1))
+            # The incoming edges of the other nodes are those that leave this one.
+            arrows = [(f"{name} out", layer.incoming), (f"{name} in", layer.outgoing)]
+            for way, edges in arrows if layer.outgoing else [(name, layer.edges)]:
+                assert edges is not None
+                weights = edges.product(start)
+                rows = np.flatnonzero(weights > 0)
+                if len(rows) and not (layer.link and len(rows) > CROWD):
+                    strengths[rows] += weights[rows] / weights[rows].sum()
+                    ways.append((way.strip(), rows))
+        rows = np.flatnonzero(strengths)
+        first = rows[np.lexsort((-strengths[rows], ~np.isin(rows, labelled)))[:NEIGHBOURS]].tolist()
+        return {other: [way for way, rows in ways if way and other in rows] for other in first}, len(rows)
 
     def line(self, row: int) -> dict[str, str]:
         """A row's line in the file of answers, by column, with no label yet."""
@@ -111,7 +126,7 @@ class Items:
 
     @cached_property
     def _numbered(self) -> bool:
-        return isinstance(self.graph.nodes, pd.RangeIndex) and self.graph.edges is None
+        return isinstance(self.graph.nodes, pd.RangeIndex) and all(layer.link for layer in self.graph.layers)
 
     @cached_property
     def _prose(self) -> Any:

@@ -58,11 +58,12 @@ def surroundings(session: Session, row: int) -> dict[str, Any]:
     """A few of a node's neighbours, each with its label or else its predicted class, and the links among them."""
     items, labels, result = session.items, session.labels, session.learner.advice.result
     assert items.graph.edges is not None
-    rows, count = items.neighbours(row, list(labels))
+    ways, count = items.neighbours(row, list(labels))
+    rows = list(ways)
     predicted = result.labels[rows] if isinstance(result, Labelling) else [None] * len(rows)
     links = np.argwhere(np.triu(items.graph.edges.subgraph(np.array(rows)).toarray())).tolist() if rows else []
     neighbours = [
-        {"row": other, "name": items.name(other), "label": labels.get(other), "predicted": guess}
+        {"name": items.name(other), "ways": ways[other], "label": labels.get(other), "predicted": guess}
         for other, guess in zip(rows, predicted, strict=True)
     ]
     return {"count": count, "neighbours": neighbours, "links": links}

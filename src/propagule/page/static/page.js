@@ -26,7 +26,7 @@ const tally = (name) => `${count(state.classes.find((each) => each.name === name
 /** An element from "tag.class.class", its attributes, handlers and style, and its children. */
 function make(kind, { style = {}, ...attributes } = {}, ...children) {
   const [tag, ...classes] = kind.split(".");
-  const drawn = ["svg", "line", "circle", "text"].includes(tag);
+  const drawn = ["svg", "line", "circle", "text", "g", "title"].includes(tag);
   const element = drawn ? document.createElementNS(SVG, tag) : document.createElement(tag);
   element.classList.add(...classes);
   for (const [name, value] of Object.entries(style)) element.style.setProperty(name, value);
@@ -80,6 +80,7 @@ async function act(path, query, body) {
     if ($("work").getBoundingClientRect().top < 0) scrollTo(0, 0);
   } catch (error) {
     $("search").value = typed;
+    if (item) item.seen = item.label; // Once told of another tab's answer, the user may replace it.
     complain(error.message === LOST || !body ? error.message : `Not saved. ${error.message}`, "change");
   }
   sending = false;
@@ -88,7 +89,7 @@ async function act(path, query, body) {
 /** Whoever settles a doubt is taken to the next one. */
 async function answer(label) {
   if (!item || sending) return;
-  const { row, label: seen } = item, doubted = state.doubts.some((doubt) => doubt.row === row);
+  const { row, seen } = item, doubted = state.doubts.some((doubt) => doubt.row === row);
   await act("answer", {}, { row, label, seen });
   if (doubted && item?.row !== row && state.doubts.length) await open(state.doubts[0].row);
 }
@@ -128,13 +129,14 @@ async function download() {
 function show(fresh, moved) {
   state = fresh;
   if (moved) {
-    item = fresh.item;
+    item = fresh.item && { ...fresh.item, seen: fresh.item.label };
     selected = 0;
     showItem();
   } else {
     item.label = fresh.item.label;
     if (fresh.item.reasons?.length) item.reasons = fresh.item.reasons;
-    if (item.choices?.length === 0) item.choices = fresh.item.choices;
+    const gone = ({ name }) => !fresh.classes.some((each) => each.name === name);
+    if (item.choices?.length === 0 || item.choices?.some(gone)) item.choices = fresh.item.choices;
   }
   document.querySelector("main").hidden = false;
   document.body.classList.toggle("review", state.review);
@@ -211,28 +213,29 @@ function showItem() {
 function network({ count: all, neighbours, links }) {
   if (!all) return make("p", {}, "It has no link in the network.");
   const short = (text) => (text.length > 18 ? `${text.slice(0, 17)}…` : text);
+  const rise = Math.max(70, 12 * neighbours.length);
   const spots = neighbours.map((_, place) => {
     const angle = (2 * Math.PI * (place + 0.5)) / (neighbours.length + (neighbours.length % 2));
-    return [145 * Math.sin(angle), -125 * Math.cos(angle)];
+    return [105 * Math.sin(angle), -rise * Math.cos(angle)];
   });
   const line = (kind, [x1, y1], [x2, y2]) => make(kind, { x1, y1, x2, y2 });
-  const nodes = neighbours.map(({ name, label, predicted }, place) => {
+  const nodes = neighbours.map(({ name, ways, label, predicted }, place) => {
     const [cx, cy] = spots[place], colour = colourOf(label ?? predicted) ?? "var(--muted)";
     const side = { x: cx + (cx < 0 ? -12 : 12), "text-anchor": cx < 0 ? "end" : "start" };
-    const remark = label ?? (predicted && `${predicted}?`), y = cy + cy / 16 + (remark ? -2 : 4);
-    return [
+    const remarks = [label ?? (predicted && `${predicted}?`), ways.map((way) => (ways.length > 1 ? way.split(" ")[0] : way)).join(", ")];
+    const lines = [name, ...remarks.filter(Boolean)], top = cy + cy / 9 + 4 - 6.5 * (lines.length - 1);
+    return make("g", {},
+      make("title", {}, [name, remarks[0], ...ways].filter(Boolean).join("\n")),
       make("circle", { cx, cy, r: 6, style: { fill: label ? colour : "var(--card)", stroke: colour, "stroke-width": 2 } }),
-      make("text", { ...side, y }, short(name)),
-      remark && make("text.label", { ...side, y: y + 13 }, short(remark)),
-    ];
+      lines.map((text, number) => make(number ? "text.label" : "text", { ...side, y: top + 13 * number }, short(text))));
   });
   const caption = all > spots.length ? `${spots.length} of its ${count(all)} neighbours` : "Its neighbours";
   return make("div", {},
-    make("svg", { viewBox: "-280 -150 560 300", role: "img", "aria-label": caption },
+    make("svg", { viewBox: `-245 ${-rise - 35} 490 ${2 * rise + 70}`, role: "img", "aria-label": caption },
       links.map(([one, other]) => line("line.aside", spots[one], spots[other])),
       spots.map((spot) => line("line", [0, 0], spot)),
       make("circle", { r: 10, style: { fill: "var(--ink)" } }),
-      nodes.flat()),
+      nodes),
     make("small", {}, `${caption}. Filled ones have ${state.review ? "a verdict" : "a label"}.`));
 }
 
