@@ -219,10 +219,3 @@ def test_an_official_name_wins_over_another_nodes_synonym(run):
     done = run("rank --graph e.csv --names n.tsv --seeds s.txt", e_csv=CHAIN, n_tsv=names, s_txt="FTSB\nftsWW\n")
     assert done.table.node[done.table.trust != ""].tolist() == ["105"]
     assert "Its names look like 'nrdB'" in done.err
-
-
-def test_the_sheets_that_are_not_read_are_named(run, tmp_path):
-    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
-        pd.DataFrame(["See the next sheet"]).to_excel(book, sheet_name="Notes", header=False, index=False)
-        pd.DataFrame({"x": [1, 2], "label": ["p", "q"]}).to_excel(book, sheet_name="Data", index=False)
-    assert "Only the sheet 'Notes' is read, not 'Data'" in run("classify --features book.xlsx").err

@@ -107,8 +107,9 @@ def read_rows(
         if with_values:
             values = typed_table(columns, given, decimal_mark=table.decimal_mark)
             key = values.schema.key if key is None else key
-        else:
-            values, key = None, _key_beside(columns, given) if key is None else key
+        else:  # Where the empty rows are needed to make up the size, the column that they empty cannot be ids.
+            may_have_ids = key is None and (size != len(places) or (places >= 0).all())
+            values, key = None, _key_beside(columns, given) if may_have_ids else key
         ids, summary = None, "no ids, so rows are numbered from 0"
         if key:
             ids, summary = _checked_ids(columns.pop(key), key), f"ids from column {key!r}"

@@ -53,10 +53,10 @@ def join(network: Network, rows: Rows, path: Path) -> tuple[Network, Rows]:
 def side_by_side(features: Rows, beside: Rows, features_path: Path, path: Path) -> Rows:
     """Features with the table that goes with them: by id if the two share ids, and otherwise by position."""
     ids, key = (features.ids, features.key) if beside.ids is None else (beside.ids, beside.key)
-    places = None
+    places = np.zeros(0, np.int64)
     if features.ids is not None and beside.ids is not None and not features.numbered and not beside.numbered:
         places = match_rows(features.ids, None, beside.ids)
-    if places is not None and features.ids is not None and ids is not None and (places >= 0).any():
+    if features.ids is not None and ids is not None and 2 * (places >= 0).sum() > min(len(features), len(beside)):
         if len(lost := features.ids[places < 0]):
             advise(f"{path} has no row for {len(lost):,} rows of {features_path.name}: {few(lost)}.")
         if len(spare := ids[spare_rows(places, len(beside))]):
