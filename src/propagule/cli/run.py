@@ -12,6 +12,7 @@ from contextvars import copy_context
 from pathlib import Path
 from typing import TypeVar
 
+from propagule.cli.exports import export_of
 from propagule.cli.outcome import Outcome
 from propagule.cli.terminal import reporting, say, show, silence
 from propagule.errors import InputError
@@ -101,7 +102,8 @@ def _check(options: Namespace) -> None:
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError("The outputs need different names.")
     for path in _paths(options, options.table_options):
-        check_table_format(path)
+        if path != getattr(options, "output", None) or not export_of(options):
+            check_table_format(path)
 
 
 def _headers(options: Namespace) -> dict[Path, bool]:

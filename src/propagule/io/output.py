@@ -48,7 +48,10 @@ def check_table_format(path: Path) -> None:
     """Fail if the extension asks for a format that is not written."""
     is_text = extension(path) in DELIMITERS and path.suffix.lower() in {*DELIMITERS, *COMPRESSIONS}
     if not is_text and path.suffix.lower() not in {".parquet", ".xlsx"}:
-        raise InputError(f"Cannot write {path}: results are written as .csv, .tsv, .xlsx or .parquet.")
+        raise InputError(
+            f"Cannot write {path}: results are written as .csv, .tsv, .xlsx or .parquet. "
+            "rank also writes .graphml, and rank and classify .h5ad."
+        )
 
 
 def write_table(frame: pd.DataFrame, path: Path, choices: Mapping[str, Sequence[object]] | None = None) -> None:
