@@ -30,7 +30,7 @@ def read_columns(
     end = _end_of_rows(data, layout)
     if layout.offset >= end:
         raise InputError("It has a header but no rows.")
-    quoted = data.find(b'"') >= 0
+    quoted = data.find(b'"', layout.offset) >= 0
     # Arrow does not skip the space in `a, "b"`, and would keep the quotes.
     head = data[layout.offset : layout.offset + 999]
     spaced = quoted and layout.delimiter in ",;" and re.match(rb'[^\r\n]*"[,;] "|[^"\r\n]*[,;] "', head)

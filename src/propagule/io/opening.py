@@ -91,9 +91,9 @@ def read_lines(path: Path) -> bytes | mmap.mmap:
             return _joined(pieces).decode(encoding).encode()
         if path.suffix.lower() in _UNPACK or not path.is_file() or path.stat().st_size < 16 * MEGABYTE:
             return _joined(pieces)
-    for _ in pieces:
-        pass
     with path.open("rb") as file:
+        for _ in _with_short_lines(_probes(file)):
+            pass
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
@@ -115,6 +115,13 @@ def _pieces(path: Path) -> Iterator[bytes]:
             if unpack and size > FREELY_UNPACKED:
                 check_unpacked(size, file.tell())
             yield piece
+
+
+def _probes(file: IO[bytes]) -> Iterator[bytes]:
+    """Of each megabyte, as much as it takes to see whether a line ends in it."""
+    while piece := file.readline(MEGABYTE):
+        yield piece
+        file.seek(MEGABYTE - len(piece), io.SEEK_CUR)
 
 
 def _with_short_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
