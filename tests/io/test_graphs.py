@@ -156,6 +156,7 @@ def test_missing_ends_are_counted(write):
     ("name", "content", "fault"),
     [
         ("e.csv", "", "no rows"),
+        ("e.json", '[{"source": "a", "target": ["b", "c"], "x": 1}]', "holds lists"),
         ("e.csv", "source,target\n", "no rows"),
         ("e.csv", "a\nb\n", "two columns"),
         ("e.csv", "source,target\na,b\n\nb,c\nc", "Line 5 has 1 field"),

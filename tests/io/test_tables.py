@@ -142,6 +142,7 @@ RECORDS = [{"id": 2**60 + 1, "user": {"name": "007"}, "n": 1.5}, {"id": None, "n
     ("name", "text"),
     [
         ("t.json", json.dumps(RECORDS, indent=1)),
+        ("t.jsonl", json.dumps(RECORDS)),
         ("t.json", json.dumps({"count": 3, "results": RECORDS})),
         ("t.json", lines(*map(json.dumps, RECORDS))),
         ("t.jsonl", "\ufeff" + lines(*map(json.dumps, RECORDS), "")),
@@ -180,6 +181,18 @@ def test_a_typed_number_stays_what_it_is(tmp_path, note):
         None,
         3,
     ]
+
+
+def test_a_cover_sheet_and_hidden_sheets_are_passed_over(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Exported from the ledger"])
+    for name in "Hidden", "Data":
+        for row in "name", f"{name} One", f"{name} Two":
+            (book[name] if name in book else book.create_sheet(name)).append([row])
+    book["Hidden"].sheet_state = "hidden"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.warns(PropaguleWarning, match=r"'Data' is read, not 'Sheet'\."):
+        assert cells(tmp_path / "t.xlsx") == {"name": ["Data One", "Data Two"]}
 
 
 def test_a_far_cell_does_not_fill_the_memory(tmp_path):

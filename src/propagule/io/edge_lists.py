@@ -28,7 +28,10 @@ def read_edges(table: Table, options: dict[str, Any]) -> tuple[EdgeList, str]:
         _refuse_matrix(table, sample)
     chosen = choose_columns(sample, **{role: options.get(role) for role in ("source", "target", "weight", "layer")})
     used = [name for name in (chosen.source, chosen.target, chosen.weight, chosen.layer) if name is not None]
-    columns = _without_total(table.read(used, keep_empty=True), chosen)
+    columns = table.read(used, keep_empty=True)
+    if nested := [name for name in used if pa.types.is_nested(columns[name].type)]:
+        raise InputError(f"Column {nested[0]!r} holds lists or objects. Give each edge a row of its own.")
+    columns = _without_total(columns, chosen)
     if table.is_text:
         _drop_point_zero(columns, sample, chosen.source, chosen.target)
     if chosen.weight is not None and is_text(columns[chosen.weight]):

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from propagule.errors import InputError
 from propagule.ids import few
-from propagule.io.opening import read_text
+from propagule.io.opening import extension, read_text
 from propagule.io.splitting import check_columns
 
 JSON = {".json", ".jsonl", ".ndjson"}
@@ -28,7 +28,8 @@ def read_json(path: Path) -> Any:
         raise InputError(f"Line {error.lineno:,} is not JSON, or is cut short ({error.msg}).") from error
     except (RecursionError, ValueError) as error:
         raise InputError("It holds JSON that is nested too deeply, or a number that is too long.") from error
-    return values[0] if len(values) == 1 and ".json" in [suffix.lower() for suffix in path.suffixes] else values
+    is_one_record = extension(path) != ".json" and len(values) == 1 and isinstance(values[0], dict)
+    return values[0] if len(values) == 1 and not is_one_record else values
 
 
 def as_columns(content: Any) -> dict[Hashable, pa.ChunkedArray]:

@@ -12,6 +12,7 @@ from propagule.errors import InputError
 from propagule.graph.edge_columns import SAMPLE_ROWS
 from propagule.ids import few
 from propagule.io.opening import check_unpacked, parsing, read_bytes
+from propagule.io.splitting import TITLE_ROWS
 from propagule.progress import advise
 from propagule.tables.cells import decimal_mark
 
@@ -31,16 +32,17 @@ def file_mark(cells: list[str], *, semicolons: bool = False) -> str | None:
 
 
 def read_sheet(path: Path) -> tuple[bytes, int, str | None]:
-    """The first visible sheet that holds anything, with tabs between its cells, and its width and decimal mark."""
+    """The first visible sheet that holds more than notes, as text with tabs, and its width and decimal mark."""
     from python_calamine import CalamineError
 
     with parsing("a spreadsheet", CalamineError):
         data = read_bytes(path)
         sheets = _streamed(data) if _has_far_cells(data) else _loaded(data)
-        filled = ((name, rows) for name, cells in sheets if (rows := _trimmed(cells)))
-        name, rows = next(filled, ("", []))
-        if others := [other for other, _ in filled]:
-            advise(f"{path.name}: Only the sheet {name!r} is read, not {few(others)}. To use another, move it first.")
+        filled = {name: rows for name, cells in sheets if (rows := _trimmed(cells))}
+    name = min(filled, key=lambda name: _are_notes(filled[name]), default="")
+    rows = filled.pop(name, [])
+    if filled:
+        advise(f"{path.name}: Only the sheet {name!r} is read, not {few(filled)}. To use another, save it alone.")
     width = max(map(len, rows), default=0)
     if width * len(rows) > MOST_CELLS:
         raise InputError(
@@ -50,8 +52,14 @@ def read_sheet(path: Path) -> tuple[bytes, int, str | None]:
     mark = file_mark([cell for row in rows[:SAMPLE_ROWS] for cell in row[:100] if isinstance(cell, str)])
     text = io.StringIO()
     full = ([_spelt(cell, mark) for cell in row] + [""] * (width - len(row)) for row in rows)
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(full)
+    csv.writer(text, delimiter="\t").writerows(full)
     return text.getvalue().encode(), width, mark
+
+
+def _are_notes(rows: Rows) -> bool:
+    """Whether a sheet is only a few lines of sentences, as a cover is."""
+    is_short = len(rows) <= TITLE_ROWS and max(map(len, rows)) == 1
+    return is_short and all(len(str(row[0]).split()) > 2 for row in rows if row)
 
 
 def _spelt(cell: Any, mark: str | None) -> Any:

@@ -85,7 +85,7 @@ def open_table(
         return _open_text(read_lines(path) if data is None else data, expected, path)
     data, width, mark = read_sheet(path)
     # A single column may hold the lines of a CSV file, pasted whole.
-    expected = replace(expected, delimiters="\t" if width > 1 else DELIMITERS)
+    expected = replace(expected, delimiters="\t" if width > 1 else DELIMITERS.replace(" ", ""))
     return replace(_open_text(data, expected, path), decimal_mark=mark)
 
 
@@ -124,7 +124,9 @@ def without_total(columns: Columns) -> Columns:
 
 
 def _as_frame(columns: Columns) -> pd.DataFrame:
-    table = pa.table(list(columns.values()), names=[str(place) for place in range(len(columns))])
+    """With lists and objects left blank, because they are neither nodes nor weights."""
+    plain = [pa.nulls(len(column)) if pa.types.is_nested(column.type) else column for column in columns.values()]
+    table = pa.table(plain, names=[str(place) for place in range(len(columns))])
     return table.to_pandas().set_axis(list(columns), axis=1)
 
 
