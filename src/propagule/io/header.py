@@ -17,6 +17,7 @@ _PAIRS = {
     ("u", "v"), ("i", "j"), ("quelle", "ziel"), ("von", "nach"), ("von", "an"), ("absender", "empfänger"),
     ("origen", "destino"), ("origem", "destino"), ("origine", "destinazione"), ("bron", "doel"), ("van", "naar"),
 }  # fmt: skip
+_IDEOGRAPH = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
 RARE = 0.05  # A trait that fewer of a column's cells share marks a cell as foreign to it.
 ENOUGH = 10  # Cells that it takes to show that a trait is rare, unless the trait is a plain one.
 SENTENCE_WORDS = 5  # More than a column's name usually has.
@@ -55,17 +56,19 @@ def guess_header(first: Sequence[str], rest: Sequence[Sequence[str]], *, of_edge
         if named and not all(map(NUMBER.fullmatch, first[:2])) and (named == numeric or named[-1] >= 2 or not recurs):
             return None if 2 * len(named) < len(numeric) and _is_typical(first[0], columns[0]) else True
         # Columns may be named by years or wavelengths, after one of ids.
-        titled = len(first) > 3 or (_only_header_words(first[0]) and not wordy and not of_edges)
-        return titled and names_columns(first[:1]) and not recurs
+        steps = [float(first[place]) for place in numeric if re.fullmatch(r"\d+\.?\d*", first[place])]
+        in_order = len(steps) > 2 and steps in (sorted(set(steps)), sorted(set(steps), reverse=True))
+        titled = _only_header_words(first[0]) and (len(first) > 3 or not of_edges)
+        return names_columns(first[:1]) and not recurs and (titled or (in_order and not wordy))
     return False if recurs and of_edges else _judge_text(first, columns, wordy, of_edges)
 
 
 def _judge_text(first: Sequence[str], columns: list[list[str]], wordy: bool, of_edges: bool) -> bool | None:
     """The verdict on a table with no column of numbers."""
-    stems = {re.sub(r"\d+", "", cell) for column in columns[:2] for cell in column}
+    stems = {_stem(cell) for column in columns[:2] for cell in column}
     pairs = [(cell, column) for cell, column in zip(first, columns, strict=True) if cell and column]
     repeats = any(cell in column for cell, column in pairs)
-    if not repeats and not any(re.sub(r"\d+", "", cell) in stems for cell in first[:2]):  # Not user1 above user3.
+    if not repeats and not any(_stem(cell) in stems for cell in first[:2]):  # Not user1 above user3.
         if tuple(cell.lower() for cell in first[:2]) in _PAIRS:
             return True
         if not wordy and any(_has_header_word(cell) and len(cell.split()) < 3 for cell in first):
@@ -84,9 +87,14 @@ def _is_typical(cell: str, column: list[str]) -> bool:
     if cell in column:
         return True
     if _has_digit(cell) and _shape(cell) in map(_shape, column):
-        return True
+        stems = set(map(_stem, column))
+        return _stem(cell) in stems or 2 * len(stems) > len(column)  # Not x1 above n1, n2 and n3.
     if len(cell) >= 10 and len(column) > 1 and all(len(other) == len(cell) for other in column):
         return True  # Barcodes, hashes and times.
+    if len(_IDEOGRAPH.findall(cell)) >= 2 * SENTENCE_WORDS:  # These have no spaces between their words.
+        return _share(_IDEOGRAPH.search, column) > 0.5
+    if cell.endswith("?") and _share(lambda other: other.endswith("?"), column) < RARE:
+        return False  # A survey's question may head its answers.
     if len(said := cell.lower().split()) < 3 or _share(lambda other: " " in other, column) < 0.5:
         return False
     return len(said) >= SENTENCE_WORDS or set(" ".join(column).lower().split()).issuperset(said)
@@ -96,12 +104,11 @@ def _is_odd(cell: str, column: list[str], of_edges: bool) -> bool:
     """Whether a cell differs from nearly all of those below it, in the way that a name would."""
     if not _has_digit(cell) and _share(_has_digit, column) > 1 - RARE:
         return True
-    if len(column) < ENOUGH:
-        return False
     traits: list[Callable[[str], object]] = [str.isupper, str.islower, lambda text: " " in text]
-    if " " not in cell and any(_share(trait, column, unlike=trait(cell)) > 1 - RARE for trait in traits):
+    is_one_word = " " not in cell and len(column) >= ENOUGH
+    if is_one_word and any(_share(trait, column, unlike=trait(cell)) > 1 - RARE for trait in traits):
         return True
-    if of_edges:
+    if of_edges or len(column) < 3:
         return False
     # The share of values that are seen once is the chance that a further row brings a new one.
     unseen = sum(count == 1 for count in Counter(column).values()) / len(column)
@@ -111,6 +118,10 @@ def _is_odd(cell: str, column: list[str], of_edges: bool) -> bool:
 def _shape(cell: str) -> str:
     """The same for AB-12 and XYZ-345."""
     return re.sub(r"\d+", "0", re.sub("[A-Z]+", "A", re.sub("[a-z]+", "a", cell)))
+
+
+def _stem(cell: str) -> str:
+    return re.sub(r"\d+", "", cell)
 
 
 def _has_digit(cell: str) -> bool:

@@ -135,9 +135,16 @@ def _word_vectors(data: bytes | mmap, raw: list[bytes], mark: int) -> Layout | N
 def _count_titles(rows: list[Row]) -> int:
     """How many leading rows are titles, which a spreadsheet pads with empty cells to the width of the table."""
     for place, (line, _, cells) in enumerate(rows[:TITLE_ROWS]):
+        if (
+            all(cells) and names_columns(cells[:1]) and not cells[0].endswith(":")
+        ):  # Whatever stands above a plain header, with a gap, is a title.
+            if place and line > rows[place - 1].end and guess_header(cells, [row.cells for row in rows[place + 1 :]]):
+                return place
+            break
+    for place, (line, _, cells) in enumerate(rows[:TITLE_ROWS]):
         filled, below = [cell for cell in cells if cell], [row.cells for row in rows[place + 1 :]]
         is_series = len(cells) == 2 and not cells[0] and below and not names_columns(below[0])  # As R heads one.
-        if len(filled) == 1 and not is_series:
+        if (len(filled) == 1 and not is_series) or (len(filled) <= 2 and filled[0].endswith(":")):
             continue
         after_gap = place > 0 and line > rows[place - 1].line + 1
         is_full = all(cells[1:] if cells[-1] else cells[1:-1])
