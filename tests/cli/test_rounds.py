@@ -121,3 +121,17 @@ def test_the_inputs_columns_can_stand_beside_the_answers(run):
         columns={"confidence": "ours", "confidence_in_table": "confidence"}
     )
     assert sheet[wide.columns].to_numpy().tolist() == wide.to_numpy().tolist()
+
+
+def test_a_round_from_another_table_is_refused(run):
+    fill_in(run, TABLE[["x"]])
+    (TABLE[["x"]] * 3 + 500).to_csv("t.csv", index=False)
+    assert "not in this table" in run("classify --features t.csv --labels round.csv").err
+
+
+@pytest.mark.parametrize("ids", [{}, {"id": range(24)}])
+def test_labels_under_the_name_of_a_column_are_looked_up_there(run, ids):
+    TABLE.assign(**ids, code=np.arange(24)[::-1] * 3).to_csv("t.csv", index=False)
+    result = run("classify --features t.csv --labels l.csv", l_csv="code,label\n0,odd\n3,even\n6,odd\n1,odd\n")
+    assert result.table["node"][result.table["given"] == "true"].tolist() == ["21", "22", "23"]
+    assert "'code=1'" in result.err

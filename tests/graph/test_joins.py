@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 from propagule import Graph, InputError, PropaguleWarning
-from propagule.graph.aligning import aligned
+from propagule.graph.aligning import aligned, own_nodes
+from propagule.graph.features import Features
 from propagule.ids import as_index
 
 ORDER = np.random.default_rng(0).permutation(30)
@@ -82,3 +83,11 @@ def test_identifiers_need_no_features(bipartite, columns):
     found = pd.Series(table.column(0).to_numpy(), graph.nodes)
     assert found.dropna().to_dict() == {"a": 2.5, "b": 1.5, "c": 0.5}
     assert len(set(zip(sides, found.isna(), strict=True))) == 2
+
+
+def test_a_table_alone_is_never_given_ids_that_contradict_its_own():
+    features = Features.from_table(frame := NUMBERS.assign(id=ORDER))
+    with pytest.warns(PropaguleWarning, match="set_index"):
+        assert own_nodes(frame, None, features).tolist() == list(range(30))
+    with pytest.raises(InputError, match="another order"):
+        own_nodes(frame.set_index("id"), ORDER[::-1], features)

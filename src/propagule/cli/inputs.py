@@ -71,9 +71,10 @@ def _spare_typed_labels(options: Namespace, data: Dataset) -> None:
     names = [name for name in options.output_options if options.command != "label"]
     for path in given(options, *names).values():
         if path.suffix not in (".npz", ".h5ad", ".html") and (typed := typed_labels(path, data.directory.knows)):
-            with quietly(), suppress(InputError):
-                known = data.labels(needed=False).by_id(data.nodes)
-                typed -= set(zip(map(str, known.index), known, strict=True))
+            if all(source.is_file() for source in getattr(options, "labels", [])):  # A pipe can be read only once.
+                with quietly(), suppress(InputError):
+                    known = data.labels(needed=False).by_id(data.nodes)
+                    typed -= set(zip(map(str, known.index), known, strict=True))
             if typed:
                 raise InputError(
                     f"{path} holds labels ({len(typed):,}) that would be lost. Choose another name, or delete it."

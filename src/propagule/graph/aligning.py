@@ -1,13 +1,14 @@
 """Bring a table in Python into a graph's node order, by the rule in `joins.py`."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from propagule.errors import InputError
 from propagule.graph.joins import (
+    SEARCHED_COLUMNS,
     cell_text,
     counts_rows,
     find_key,
@@ -23,6 +24,9 @@ from propagule.ids import as_index, few, make_index
 from propagule.progress import advise, logger
 from propagule.tables.inference import typed_table
 from propagule.tables.table import Table, as_table
+
+if TYPE_CHECKING:
+    from propagule.graph.features import Features
 
 
 def aligned(
@@ -70,6 +74,27 @@ def aligned(
     return table if np.array_equal(places, np.arange(size)) else table.take(places), sides
 
 
+def own_nodes(source: Any, nodes: Any, features: "Features") -> Any:
+    """The ids of a graph that is made of the table `source` alone: `nodes`, or else its index, or else None."""
+    index: Any = getattr(source, "obs_names", source.index if isinstance(source, pd.DataFrame | pd.Series) else None)
+    is_plain = index is None or index.equals(pd.RangeIndex(features.size))
+    if nodes is not None and not is_plain and len(nodes := as_index(nodes)) == len(index):
+        ours, theirs = cell_text(nodes), cell_text(index)
+        if not ours.equals(theirs) and ours.sort().equals(theirs.sort()) and not counts_rows(nodes):
+            raise InputError(
+                "The nodes are the table's index in another order, so its rows would get each other's ids. Leave "
+                "out nodes, or pass table.loc[nodes]."
+            )
+    key = features.schema.key if features.schema else None
+    if nodes is None and is_plain and isinstance(source, pd.DataFrame) and key in source and names_ids(key):
+        cells = source[key]
+        if cells.dtype.kind in "iu" and cells.between(0, len(cells) - 1).any() and not cells.equals(index.to_series()):
+            advise(
+                f"The nodes are the row numbers, not the column {key!r}. To use that, pass table.set_index({key!r})."
+            )
+    return index if nodes is None else nodes
+
+
 def _kinds(layers: Sequence[Layer], has_row: np.ndarray) -> np.ndarray | None:
     """1 for the nodes of another kind, such as devices: those of a layer whose every edge joins one to a row."""
     kinds, other = np.c_[has_row, ~has_row], np.zeros(len(has_row), np.int8)
@@ -91,7 +116,10 @@ def _ids_in(
         return index, index.name, None
     columns: dict[Hashable, Any] = {}
     if isinstance(table, pd.DataFrame) and not (is_plain and names_ids(table.index.name)):
-        columns = {name: cells for name, cells in table.items() if not isinstance(cells.dtype, pd.SparseDtype)}
+        wanted = [
+            at for at, name in enumerate(table.columns) if at < SEARCHED_COLUMNS or names_ids(name) or name in roles
+        ]
+        columns = {table.columns[at]: table.iloc[:, at] for at in wanted}
         columns |= {} if is_plain else {"": index}
     elif hasattr(table, "__arrow_c_stream__") and hasattr(table, "schema"):
         arrow = table.to_arrow() if hasattr(table, "to_arrow") else table

@@ -51,7 +51,7 @@ class Dataset:
             self.nodes, self.columns = network.content.nodes, network.attributes
         self._network, self._values = network, None if rows is None else rows.values  # In node order, as `columns` are.
         prefix = None if network is None else second_prefix(self.nodes, network.content.sides)
-        self.directory = Directory(self.nodes, prefix=prefix)
+        self.directory = Directory(self.nodes, prefix=prefix, columns=self.columns)
         if sources.names is not None:
             self.directory = read_names(sources.names, self.directory)
         elif network is not None and network.names is not None:

@@ -120,7 +120,7 @@ def read_rows(
         if values is None or keep_all or len(columns) <= READABLE_COLUMNS:
             return rows
         middle = table.names[len(table.names) // 2 :][: WITNESS_COLUMNS * (rows.numbered and graph is None)]
-        shown = {*meant.values(), *middle, table.names[-1]}
+        shown = {*meant.values(), *middle, table.names[0], table.names[-1]}
         shown |= {name for name in columns if values.schema.role(name) != "number"}
         return replace(rows, columns={name: cells for name, cells in rows.columns.items() if name in shown})
 

@@ -1,7 +1,7 @@
 """Find nodes by the ids or the other names that users' files call them."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.graph.edge_columns import SAMPLE_ROWS, find_column, is_row_number
+from propagule.graph.edge_columns import SAMPLE_ROWS, find_column, is_row_number, words
 from propagule.ids import as_index, as_text, few, fold, locate, sole_match, unknown_message
 from propagule.io.opening import reading
 from propagule.io.output import unescape
@@ -33,6 +33,7 @@ class Directory:
     shown: bool = True  # Whether the names are worth showing beside the ids.
     official: int = 0  # So many of the first aliases are official names, which win over other nodes' synonyms.
     prefix: str | None = None  # Of the second kind of node, in a bipartite graph whose two columns share ids.
+    columns: Columns = field(default_factory=dict)  # The nodes' own, by any of which another file may name them.
 
     def knows(self, cells: Sequence[str] | pa.Array) -> np.ndarray:
         """Which cells are ids or names, in any letter case."""
@@ -106,7 +107,13 @@ class Directory:
         return fitting[0]
 
     def qualified(self, cells: pa.Array, column: Hashable) -> pa.Array:
-        """Ids under the name of a bipartite graph's second column, with the prefix that they have there."""
+        """The ids that the cells under this header mean.
+
+        Under the name of one of the nodes' own columns, they are looked up there. Under the name of a bipartite
+        graph's second column, they gain the prefix that they have there.
+        """
+        if (ids := self._through_column(cells, column)) is not None:
+            return ids
         if self.prefix is None:
             return cells
         prefixed = pc.utf8_replace_slice(cells, 0, 0, f"{self.prefix}:")
@@ -119,6 +126,21 @@ class Directory:
                 f"column. For those of {self.prefix!r}, put that name above them as the header."
             )
         return cells
+
+    def _through_column(self, cells: pa.Array, header: Hashable) -> pa.Array | None:
+        name = first_named(list(self.columns), [" ".join(words(header))]) if isinstance(header, str) else None
+        if name is None or is_row_number(name) or header == "node" or pa.types.is_nested(self.columns[name].type):
+            return None
+        own = texts(self.columns[name])
+        if 2 * pc.is_in(cells, own, skip_nulls=True).true_count <= len(cells) - cells.null_count:
+            return None
+        if pc.count_distinct(own).as_py() < len(own) - own.null_count:
+            if isinstance(self.nodes, pd.RangeIndex):
+                raise InputError(f"The table's column {name!r} has repeats, so it cannot say which row is meant.")
+            return None
+        logger.info(f"The nodes are looked up in the table's column {name!r}.")
+        found = self._ids.take(pc.index_in(cells, own, skip_nulls=True))
+        return pc.coalesce(found, pc.utf8_replace_slice(cells, 0, 0, f"{name}="))  # So that it passes for no id.
 
     def _share(self, column: pa.ChunkedArray) -> float:
         cells = texts(column.drop_null()[:SAMPLE_ROWS])

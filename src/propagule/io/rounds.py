@@ -46,7 +46,7 @@ def follow_rows(rows: np.ndarray, round_: Columns, table: Columns) -> np.ndarray
     # A spreadsheet rewrites dates and long numbers. Such a column no longer says anything.
     compared = [(copy, cells) for copy, cells in compared if 2 * pc.is_in(copy, cells).true_count > len(copy)]
     if not compared:
-        if any(pc.any(pc.match_substring_regex(copy, r"\pL{4}")).as_py() for copy, _ in pairs):
+        if any(_contradicts(copy, _comparable(cells.take(stated))) for copy, cells in pairs):
             raise InputError("Its rows are not in this table. Pass the table that it was made from.")
         return rows
     wanted, present = (_row_keys([pair[side] for pair in compared]) for side in (0, 1))
@@ -117,6 +117,14 @@ def _comparable(column: pa.ChunkedArray) -> pa.Array:
                 number = float(cell.replace(",", "."))
                 spelt[place] = f"{number:.0f}" if number.is_integer() else f"{number:.6g}"
     return pa.array(spelt, pa.large_string()).take(cells.indices)
+
+
+def _contradicts(copy: pa.Array, cells: pa.Array) -> bool:
+    """Whether two columns differ by more than rounding or the format of dates can explain."""
+    ours, theirs = (pd.to_numeric(as_index(own).to_numpy(object), errors="coerce") for own in (copy, cells))
+    if (both := np.isfinite(ours + theirs)).mean() > 0.5:
+        return bool(np.median(np.abs(ours - theirs)[both]) > 0.3 * theirs[both].std())
+    return bool(pc.any(pc.match_substring_regex(copy, r"\pL{4}")).as_py())
 
 
 def _row_keys(columns: list[pa.Array]) -> np.ndarray:
