@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 import propagule
+from propagule.cli.exports import obs_file
 from propagule.cli.options import SEVERAL, add_known, add_output, given, positive
 from propagule.cli.outcome import GLIMPSE, Outcome
 from propagule.errors import InputError
@@ -63,9 +64,10 @@ def run(options: Namespace) -> Outcome:
         table = table.join(pd.DataFrame(result.probabilities, columns=[f"p_{name}" for name in result.classes]))
     shown = np.argsort(result.given, kind="stable")[:GLIMPSE]
     columns = table.columns.intersection(["node", "name", "label", "confidence"], sort=False)
+    files = obs_file(options, data, table)
     if options.keep_columns:
         table = with_own_columns(table, data, options.output)
-    return Outcome(table, table.iloc[shown][columns], report_file(options, graph, result, data))
+    return Outcome(table, table.iloc[shown][columns], files | report_file(options, graph, result, data))
 
 
 def share(text: str) -> tuple[str, float]:
