@@ -125,12 +125,8 @@ def add_output(command: argparse.ArgumentParser, *, report: bool = True, cluster
     if cluster:
         command.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, from Parquet edges")
     add = command.add_argument_group("output").add_argument
-    add(
-        "-o",
-        "--output",
-        **TABLE_OUTPUT,
-        help=".csv, .tsv, .xlsx or .parquet (default: a short table, or CSV into a pipe)",
-    )
+    formats = ".csv, .tsv, .xlsx or .parquet" + "; .h5ad for rank and classify; .graphml for rank" * cluster
+    add("-o", "--output", **TABLE_OUTPUT, help=f"{formats} (default: a short table, or CSV into a pipe)")
     if report:
         add("--report", **OUTPUT, help="also write a self-contained HTML page")
     return add

@@ -81,6 +81,8 @@ def read_rows(
 
     roles = roles or {}
     with reading(path), stage(f"Reading {path.name}"):
+        if id_column and extension(path) in (*MATRICES, ".h5ad"):
+            raise InputError("It has no columns for --id-column to choose from. Give other ids in a table with --rows.")
         if extension(path) == ".h5ad":
             cells = read_cells(path, embedding, with_values=with_values)
             summary = f"values from {cells.origin}" if with_values else "its table of cells"

@@ -138,7 +138,7 @@ class Directory:
             if isinstance(self.nodes, pd.RangeIndex):
                 raise InputError(f"The table's column {name!r} has repeats, so it cannot say which row is meant.")
             return None
-        logger.info(f"The nodes are looked up in the table's column {name!r}.")
+        logger.info(f"The nodes are looked up in the table's column {name!r}. --id-column names the output by it.")
         found = self._ids.take(pc.index_in(cells, own, skip_nulls=True))
         return pc.coalesce(found, pc.utf8_replace_slice(cells, 0, 0, f"{name}="))  # So that it passes for no id.
 
