@@ -1,6 +1,6 @@
 """What every member offers, and how a target lists the members that it wants."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,11 @@ class Member:
     def name(self) -> str:
         return f"{type(self).__name__} on {self.view.name}"
 
+    @property
+    def credit(self) -> dict[str, float]:
+        """The share of its scores that rests on each view."""
+        return {self.view.name: 1.0}
+
     def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
         """Learn from `labels`, and score `rows`."""
         raise NotImplementedError
@@ -37,7 +42,7 @@ class Member:
 class MemberSpec(NamedTuple):
     """One line of a target's list: run `member` on every view of this `kind`. The views divide the `prior`."""
 
-    member: type[Member]
+    member: Callable[[View, Labels, float], Member]
     kind: str
     prior: float
 

@@ -10,7 +10,7 @@ import pandas as pd
 from propagule.engine.blocks import fill
 from propagule.engine.threads import serial_blas
 from propagule.graph.graph import Graph
-from propagule.graph.views import node_keys, views_of
+from propagule.graph.views import View, node_keys, views_of
 from propagule.members.labels import Labels
 from propagule.members.member import Member, MemberSpec, build_members
 from propagule.model.folds import deal, out_of_fold
@@ -73,16 +73,18 @@ class Model(Generic[Weighed]):
     @property
     def evidence(self) -> pd.DataFrame:
         """The columns `view` and `share`: how much of the answer rests on each view, the largest first."""
-        weights = pd.Series(self.blend.weights, [member.view.name for member in self.members])
+        pairs = zip(self.members, self.blend.weights, strict=True)
+        parts = [(name, weight * share) for member, weight in pairs for name, share in member.credit.items()]
+        weights = pd.Series([part for _, part in parts], [name for name, _ in parts])
         shares = weights.groupby(level=0, sort=False).sum() / (weights.sum() or 1)
         return shares.sort_values(ascending=False, kind="stable").rename_axis("view").reset_index(name="share")
 
 
-def fit(graph: Graph, target: Target[Weighed]) -> Model[Weighed]:
-    """Learn `target` on every view that `graph` offers."""
+def fit(graph: Graph, target: Target[Weighed], views: Sequence[View] | None = None) -> Model[Weighed]:
+    """Learn `target` on the `views`, or on all that `graph` offers."""
     labels = target.labels
     with serial_blas():
-        members = build_members(target.specs, views_of(graph), labels)
+        members = build_members(target.specs, views_of(graph) if views is None else views, labels)
         folds = deal(target.groups, node_keys(graph)[labels.rows], target.fold_count)
         blend = target.weigh(members, out_of_fold(members, labels, target.groups, folds, len(graph)), folds)
         trusted = labels.weighted(labels.weights * blend.trust)
