@@ -78,6 +78,11 @@ def test_results_are_overwritten(run):
         files = {}
 
 
+def test_results_are_overwritten_whatever_the_encoding_of_the_inputs(run):
+    Path("e.csv").write_text("a,b\nc,d\n", encoding="utf-16")
+    assert [run("suggest --graph e.csv --encoding utf-16 --count 2 -o out.csv").status for _ in range(2)] == [0, 0]
+
+
 def test_a_series_from_r_or_pandas_is_read_as_labels(run):
     for text in '"","cell_type"\n"1",2\n"3",4\n', ",0\n1,2\n3,4\n", '"",cell_type,label\n"1",x,2\n"3",y,4\n':
         assert run("classify --graph e.csv --labels l.csv", e_csv="1,2\n3,4\n", l_csv=text).table[

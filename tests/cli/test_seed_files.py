@@ -42,7 +42,16 @@ def test_one_file_serves_as_seeds_and_negatives(seeds_of, text, options):
 
 
 @pytest.mark.parametrize(
-    "text", ["id,label\na,A\nb,A\ne,B\n", "id,cleared\na,yes\ne,no\n", "a,1\ne,0\n", "id,label\na,ok\ne,ok\n"]
+    "text",
+    [
+        "id,label\na,A\nb,A\ne,B\n",
+        "id,cleared\na,yes\ne,no\n",
+        "a,1\ne,0\n",
+        "id,label\na,ok\ne,ok\n",
+        "id,quality\na,good\ne,bad\n",
+        "a,fraud\ne,normal\n",
+        "id,fold,significant\na,2,TRUE\ne,1,FALSE\n",
+    ],
 )
 def test_verdicts_that_cannot_be_told_apart_are_refused(seeds_of, text):
     assert "--confirmed" in seeds_of(text)

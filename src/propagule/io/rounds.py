@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from propagule.errors import InputError
 from propagule.ids import as_index, few, fold
-from propagule.io.opening import reading
+from propagule.io.opening import declaring, reading
 from propagule.io.output import DELIMITERS, unescape
 from propagule.io.splitting import Knows
 from propagule.io.table import Columns, first_named, open_table, texts
@@ -82,7 +82,7 @@ def typed_labels(path: Path, knows: Knows) -> set[tuple[str, str]]:
     if not path.is_file() or not path.stat().st_size:
         return set()
     try:
-        with quietly(), reading(path):
+        with quietly(), declaring(None, {}), reading(path):
             table = open_table(path, usual_header=False, named=LABEL_COLUMNS)
             names = table.names
             label = first_named(names, LABEL_COLUMNS) or (names[1] if len(names) == 2 and names[1] != "score" else None)

@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 from propagule.api.given import WORDS_FOR_UNKNOWN
 from propagule.errors import InputError
 from propagule.graph.edge_columns import find_column, is_row_number
+from propagule.graph.edge_columns import words as name_words
 from propagule.ids import few, fold
 from propagule.io.table import Columns, first_named, texts
 from propagule.progress import advise, logger
 
 # These words say which is which under any header.
-CONFIRMED = {"confirmed", "confirmed fraud", "fraud", "fraudulent", "illicit", "spam", "bad", "seed"}
+CONFIRMED = {"confirmed", "confirmed fraud", "fraud", "fraudulent", "illicit", "spam", "seed"}
 CLEARED = {"cleared", "clear", "ok", "legit", "legitimate", "genuine", "licit", "ham", "good", "benign", "clean"}
 CLEARED |= {"not fraud", "no fraud", "non fraud", "false positive", "not spam"}
 UNDECIDED = WORDS_FOR_UNKNOWN | {"pending", "open", "unsure", "unclear", "skip", "skipped", "in review"}
@@ -24,6 +25,9 @@ YES = {"1", "1.0", "true", "yes", "y", "positive"}
 NO = {"0", "0.0", "false", "no", "n", "negative"}
 VERDICT_COLUMNS = ["verdict", "label", "class", "decision", "outcome"]
 YES_IS_SEED = [*VERDICT_COLUMNS, "fraud", "is fraud", "seed", "is seed", "confirmed"]
+# Under these words a yes or no surely marks the rows that are meant, though "no" need not be a negative.
+MARK_WORDS = {"significant", "sig", "flag", "flagged", "hit", "selected", "keep", "include", "member", "suspicious"}
+MARK_WORDS |= {"fraud", "seed", "confirmed", "cleared", "legit", "positive"}
 REMEDY = (
     "Name the words with --confirmed and --cleared, or move the rows that do not belong to a file for --negatives. "
     "If every row is a seed, pass --verdict-column none."
@@ -90,12 +94,15 @@ class Verdicts:
                 or 1 < len(words) < max(3, len(cells[named]))
             ):
                 return named
-        names = names or [name for name, words in held.items() if words & CLEARED and 1 < len(words) <= 10]
+        names = names or [
+            name for name, words in held.items() if words & (CONFIRMED | CLEARED) and 1 < len(words) <= 10
+        ]
         if len(names) > 1:
             raise InputError(
                 f"The verdicts could be in any of the columns {few(names)}. Name one with --verdict-column."
             )
         flags = [name for name, words in held.items() if words & YES and words & NO and words <= YES | NO | UNDECIDED]
+        names = names or [name for name in flags if MARK_WORDS.intersection(name_words(name))]
         if not names and len(held) > 1:
             for name in flags:
                 advise(f"Every row is a seed, whatever column {name!r} says. To use it, pass --verdict-column.")
