@@ -63,6 +63,10 @@ def test_names_and_a_single_class_are_no_verdicts(seeds_of, text):
     assert seeds_of(text) == ({"a": 1, "b": 1, "e": 1}, [])
 
 
+def test_a_word_that_marks_no_row_is_refused(seeds_of):
+    assert "'mlue'" in seeds_of("id,kind\na,mule\ne,shop\n", "--confirmed mlue")
+
+
 def test_a_later_file_of_verdicts_wins(seeds_of):
     verdicts = "node,label\nb,cleared\nc,confirmed\n"
     assert seeds_of("a\nb\n", "--seeds v.csv", v_csv=verdicts) == ({"a": 1, "c": 1}, ["b"])

@@ -7,6 +7,7 @@ from dataclasses import fields
 
 from propagule.cli.options import given
 from propagule.errors import InputError
+from propagule.ids import few
 from propagule.io.dataset import Dataset
 from propagule.io.graphs import Network
 from propagule.io.rounds import typed_labels
@@ -54,7 +55,10 @@ def load_seeds(options: Namespace, data: Dataset) -> tuple[dict[str | None, Weig
     verdicts = Verdicts(options.verdict_column, options.confirmed, options.cleared)
     sets = getattr(options, "set_column", None)
     chosen = SeedColumns(options.node_column, sets, options.seed_weight, options.seed_p_value, verdicts)
-    listed = merge_seeds([read_seeds(path, data.directory, chosen) for path in options.seeds])
+    parts = [read_seeds(path, data.directory, chosen) for path in options.seeds]
+    if (words := options.confirmed + options.cleared) and not any(part.has_verdicts for part in parts):
+        raise InputError(f"No column of the seeds holds {few(words)}. Check the spelling, or pass --verdict-column.")
+    listed = merge_seeds(parts)
     negatives = listed.negatives
     if path := getattr(options, "negatives", None):
         words = Verdicts(None, options.confirmed, options.cleared) if verdicts.column is not False else verdicts

@@ -41,6 +41,7 @@ class Listed:
 
     sets: dict[str | None, Weights]
     negatives: list[Hashable]
+    has_verdicts: bool = False
 
 
 def read_seeds(path: Path, directory: Directory, chosen: SeedColumns | None = None, kind: str = "seeds") -> Listed:
@@ -52,7 +53,7 @@ def read_seeds(path: Path, directory: Directory, chosen: SeedColumns | None = No
             listed, summary = _read_table(path, directory, chosen or SeedColumns())
         if not len(listed):
             raise InputError(f"There are no {kind} in it.")
-        frame = listed.to_pandas().assign(row=directory.rows(texts(listed["node"]), kind))
+        frame = listed.to_pandas().assign(row=directory.rows(texts(listed["node"]), kind)).fillna({"verdict": 1})
         found = frame[(frame["row"] >= 0) & (frame["verdict"] != 0)].drop_duplicates(
             ["set", "row", "weight", "verdict"]
         )
@@ -76,7 +77,7 @@ def read_seeds(path: Path, directory: Directory, chosen: SeedColumns | None = No
     }
     counted = "".join(f"{name}: {count:,}; " for name, count in counts.items() if count)
     logger.info(f"Read {path.name}: {counted}{summary}.")
-    return Listed(sets, list(directory.nodes[cleared]))
+    return Listed(sets, list(directory.nodes[cleared]), not listed["verdict"].null_count)
 
 
 def merge_seeds(parts: Sequence[Listed]) -> Listed:
@@ -110,7 +111,7 @@ def _listing(
             "node": nodes,
             "set": pa.nulls(len(nodes), pa.string()) if sets is None else sets.fill_null("(no name)"),
             "weight": np.ones(len(nodes)) if weights is None else weights,
-            "verdict": np.ones(len(nodes), np.int8) if verdicts is None else verdicts,
+            "verdict": pa.nulls(len(nodes), pa.int8()) if verdicts is None else verdicts,
         }
     ).filter(nodes.is_valid())
 
