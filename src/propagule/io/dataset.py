@@ -103,11 +103,11 @@ class Dataset:
             else:
                 graph = graph.with_features(table, sources.metric, **options)
         if graph.table is not None and graph.table.encoder is not None:
-            _describe(graph.table.encoder, sources)
+            _describe(graph.table.encoder)
         return graph
 
 
-def _describe(encoder: "Encoder", sources: Sources) -> None:
+def _describe(encoder: "Encoder") -> None:
     """Show what each column was taken for, and how to change that."""
     logger.info(f"Features: {encoder.summary}.")
     schema = encoder.schema
@@ -115,5 +115,3 @@ def _describe(encoder: "Encoder", sources: Sources) -> None:
         groups = {role: schema.named(role) for role in ("number", "date", "category", "text")}
         roles = "".join(f"As {role}: {few(names, 12)}. " for role, names in groups.items() if names)
         logger.info(f"{roles}To change a role, pass --column NAME=ROLE.")
-    if schema.named("text") and sources.text_model is None:
-        logger.info("Text is compared by its words. --text-model NAME compares its meaning, which needs fewer labels.")
