@@ -9,11 +9,15 @@ import pyarrow as pa
 from scipy import sparse
 
 from propagule.neighbours.compact import compact_space
+from propagule.neighbours.nearest import Neighbours
+from propagule.neighbours.projection import Projection
 from propagule.neighbours.space import Space
 from propagule.tables.encoder import Encoded, Encoder, fit_encoder
 from propagule.tables.leaks import drop_columns, find_leaks
 from propagule.tables.schema import Schema
 from propagule.tables.stored import pack, unpack
+
+_PROJECTION = "axes", "centre", "variances"
 
 
 class Block(NamedTuple):
@@ -134,9 +138,33 @@ class Features:
         arrays |= {f"link_{number}": codes for number, codes in enumerate(self.encoded.links)}
         return arrays | (pack(self.encoder) if self.encoder else {})
 
+    def neighbour_arrays(self) -> dict[str, np.ndarray]:
+        """The neighbours in both spaces, and the compact space itself. Any search that has not run yet runs now."""
+        arrays = {} if self.compact.points is self.points else {"compact_points": self.compact.points}
+        if isinstance(projection := self.compact.place, Projection):
+            arrays |= {f"compact_{name}": getattr(projection, name) for name in _PROJECTION}
+        for name, space in ("full", self.full), ("compact", self.compact):
+            arrays[f"{name}_rows"], arrays[f"{name}_distances"] = space.neighbours
+        return arrays
+
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Features":
-        """The features that gave `arrays`. Damaged ones raise KeyError, TypeError or ValueError."""
+        """The features that gave `arrays`, with any neighbours. Damage raises KeyError, TypeError or ValueError."""
+        features = cls._from_rows(arrays)
+        if "full_rows" in arrays:
+            place = Projection(*(arrays[f"compact_{at}"] for at in _PROJECTION)) if "compact_axes" in arrays else None
+            features.compact = Space(arrays.get("compact_points", features.points), place)
+            for name, space in ("full", features.full), ("compact", features.compact):
+                rows, distances = arrays[f"{name}_rows"], arrays[f"{name}_distances"]
+                if not features.size == space.points.shape[0] == len(rows) or rows.shape != distances.shape:
+                    raise ValueError("its features do not fit its nodes")
+                if rows.size and not 0 <= rows.min() <= rows.max() < features.size:  # The kernels trust them.
+                    raise ValueError("it names a node that it does not hold")
+                space.neighbours = Neighbours(rows.astype(np.int32, copy=False), distances)
+        return features
+
+    @classmethod
+    def _from_rows(cls, arrays: Mapping[str, np.ndarray]) -> "Features":
         points = _matrix(arrays, "points")
         if "encoder" not in arrays:
             return cls(None, points)

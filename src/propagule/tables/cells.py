@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.ids import tidy
+from propagule.ids import fold, tidy
 
 GAPS = frozenset({"", "na", "n/a", "nan", "nat", "null", "none", "?", "-", "--", ".", "#n/a", "<na>"})
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)*\.?|[.,]\d+)([eE][-+]?\d+)?")
@@ -130,7 +130,7 @@ class Words(NamedTuple):
 
 
 def to_words(column: pa.ChunkedArray) -> Words:
-    """Any column as words. A gap turns integers into floats, which must not make 1 and 1.0 two words."""
+    """Any column as words. A final full stop makes no other word. Nor does 1.0 for 1, since a gap makes integers floats."""
     encoded = (column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column).combine_chunks()
     if pa.types.is_floating(encoded.type):
         encoded = pc.if_else(pc.is_nan(encoded), None, encoded)
@@ -138,9 +138,10 @@ def to_words(column: pa.ChunkedArray) -> Words:
             encoded = encoded.cast(pa.int64(), safe=False)
     encoded = encoded.dictionary_encode(null_encoding="encode")
     spellings = tidy(encoded.dictionary.cast(pa.large_string())).fill_null("")
-    folded = pc.utf8_lower(spellings)
-    if pc.any(pc.ends_with(folded, ".0")).as_py():
-        folded = pc.replace_substring_regex(folded, r"^(-?\d+)\.0$", r"\1")
+    is_ascii = pc.all(pc.string_is_ascii(spellings)).as_py()
+    folded = pc.ascii_lower(spellings) if is_ascii else fold(spellings).fill_null("")
+    if pc.any(pc.or_(pc.ends_with(folded, ".0"), pc.ends_with(folded, "."))).as_py():
+        folded = pc.replace_substring_regex(folded, r"^(-?\d+)\.0$|(\pL)\.$", r"\1\2")
     if folded.equals(encoded.dictionary.cast(pa.large_string())):
         return Words(encoded.indices.to_numpy(), folded, spellings)
     merged = folded.dictionary_encode()

@@ -11,10 +11,12 @@ from scipy import sparse
 from propagule.engine.threads import parallel_map
 from propagule.errors import InputError
 from propagule.ids import few
+from propagule.tables.counts import Counts, are_amounts, fit_counts
 from propagule.tables.inference import conform, typed_table
-from propagule.tables.parts import Category, Identifiers, Numbers, Part, Text
+from propagule.tables.parts import Category, Identifiers, Numbers, Part, Text, naming_columns
 from propagule.tables.scaling import WIDE, Scaling, fit_scaling, normalise_rows, sample_of
 from propagule.tables.schema import LEFT_OUT_ROLES, Schema
+from propagule.tables.sentences import SentenceModel
 from propagule.tables.sparse import fit_bag, is_bag, measured_columns, one_hot_bag, tidy, unit_rows
 from propagule.tables.table import Table, as_table
 
@@ -85,21 +87,35 @@ class Encoder:
         """One line on how the columns were used."""
         schema, counts = self.schema, Counter[str]()
         for part in self.parts:
-            word = {"category": "categorical", "number": "numeric", "embedding": "numeric"}.get(part.kind, part.kind)
-            word += ", rescaled" * (
-                isinstance(part, Numbers) and isinstance(part.scaling, Scaling) and part.scaling.damped
-            )
+            word = _described(part)
             counts.update("date" if schema.columns[place].role == "date" else word for place in part.columns.tolist())
         used = [f"{count:,} {word}" for word, count in counts.items()] + [f"{self.metric} distance"] * bool(counts)
         if self.links:
             used.append(f"linked by {few(schema.named('link'), 10)}")
+        codes = [
+            part.scaling.codes for part in self.parts if isinstance(part, Numbers) and isinstance(part.scaling, Scaling)
+        ]
+        if found := sorted({f"{code:g}" for each in codes if each is not None for code in each[~np.isnan(each)]}):
+            used.append(f"read as missing: {', '.join(found)}")
         left: dict[str, list[Hashable]] = {}
         for place in schema.positions(*LEFT_OUT_ROLES):
             column = schema.columns[place]
             why = f"({column.reason})" if column.role == "unused" else f"as {column.role}"
             left.setdefault(why, []).append(schema.names[place])
         used += [f"left out {why}: {few(names, 10)}" for why, names in left.items()]
+        if any(isinstance(part, Text) and not isinstance(part.model, SentenceModel) for part in self.parts):
+            used.append("text is compared by spelling, and --text-model (text_model=) compares it by meaning")
         return f"{self.rows:,} rows; columns: {'; '.join(used)}"
+
+
+def _described(part: Part) -> str:
+    if isinstance(part, Category):
+        return "categorical"
+    if isinstance(part, Text):
+        return f"text, read by {part.model.name}" if isinstance(part.model, SentenceModel) else "text"
+    if isinstance(part.scaling, Counts):
+        return f"{'log ' * part.scaling.logged}counts, as {part.width} principal components"
+    return "sparse" if not isinstance(part.scaling, Scaling) else "numeric" + ", rescaled" * part.scaling.damped
 
 
 def fit_encoder(
@@ -122,8 +138,14 @@ def fit_encoder(
         table = replace(table, cells=table.cells.toarray())
     table = typed_table(table, schema, links=links, guess=metric == "auto")
     parts: list[Part] = [Category.fit(table, place) for place in table.schema.positions("category")]
+    if text_model is not None and not table.schema.positions("text"):
+        raise InputError(
+            "No column was taken for text, so the text model has nothing to read. "
+            "Name one with schema={'COLUMN': 'text'} (--column COLUMN=text)."
+        )
+    pretrained = None if text_model is None else SentenceModel.fetch(text_model)
     for place in table.schema.positions("text"):
-        if text := Text.fit(table, place):
+        if text := Text.fit(table, place, pretrained):
             parts.append(text)
         else:
             table = table.without({table.schema.names[place]: "it has no words"})
@@ -133,7 +155,8 @@ def fit_encoder(
     chosen = "cosine" if len(parts) == 1 and isinstance(parts[0], Text) else "euclidean"
     alone = len(parts) + len(groups) == 1
     for group in groups:
-        found, chosen = _fit_numbers(table, np.array(group), metric, alone)
+        with naming_columns(table, np.array(group)):
+            found, chosen = _fit_numbers(table, np.array(group), metric, alone)
         parts += found
     linked = parallel_map(lambda place: Identifiers.fit(table, place), table.schema.positions("link"))
     if not parts and not linked:
@@ -150,6 +173,8 @@ def _fit_numbers(table: Table, columns: np.ndarray, metric: str, alone: bool) ->
     """The parts for columns of numbers, and the metric that suits them. `alone` says that they are the whole table."""
     values, first = table.numbers(columns), table.schema.columns[columns[0]]
     alone = alone and not table.schema.positions("date")
+    if alone and metric == "auto" and are_amounts(values, table.of_cells):
+        return [Numbers(columns, "embedding", fit_counts(tidy(values)))], "euclidean"
     if sparse.issparse(values) or (alone and metric == "auto" and is_bag(values)):
         values = tidy(values)
         measured = measured_columns(values) if metric == "auto" and not first.length else []

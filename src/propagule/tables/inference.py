@@ -73,7 +73,7 @@ def typed_table(
     if links is not None:
         for place in [at for at, column in enumerate(columns) if column.role == "link" and at not in given]:
             columns[place] = Column("unused", "not among the given links")
-    table = Table(cells, Schema(names, columns, table.schema.key), typed=True)
+    table = replace(table, cells=cells, schema=Schema(names, columns), typed=True)
     return _with_key(_last_resort(_numbered_by_hand(table)))
 
 
@@ -272,9 +272,12 @@ def _judge_tokens(column: Words, name: Hashable) -> Column:
 def _numbered_by_hand(table: Table) -> Table:
     """A file with no header, whose columns count from 1, starts with ids if it starts with distinct whole numbers."""
     schema = table.schema
-    if schema.names[0] == 1 and len(schema.names) > 2 and schema.columns[0] == NUMBERS and len(table) >= 5 * MANY:
+    if schema.names[0] == 1 and len(schema.names) > 2 and schema.columns[0] == NUMBERS and len(table) >= MANY / 2:
         values = to_floats(table.column(0))
-        if values.min() >= 0 and np.all(values == np.floor(values)) and len(pd.unique(values)) == len(values):
+        # Among few rows they may differ by chance, unless they also stand out as the only whole numbers.
+        others = (to_floats(table.column(at)) for at in schema.positions("number")[1:] if not schema.columns[at].length)
+        firm = len(table) >= 5 * MANY or all(np.any(other % 1 > 0) for other in others)
+        if firm and values.min() >= 0 and not np.any(values % 1) and len(pd.unique(values)) == len(values):
             return replace(table, schema=replace(schema, columns=[_DISTINCT, *schema.columns[1:]]))
     return table
 
@@ -317,7 +320,9 @@ def _with_key(table: Table) -> Table:
         if _KEY_NAME.fullmatch(name):
             return 5
         cells = table.column(place)
-        if cells.null_count or len(cells.unique()) < len(cells):
+        if cells.null_count or (
+            schema.columns[place] not in (_DISTINCT, _ROW_NUMBERS) and len(cells.unique()) < len(cells)
+        ):
             return 0
         if _ROW_NAME.fullmatch(name) or not name or schema.columns[place].role == "text":
             return 2

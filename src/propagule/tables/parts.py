@@ -1,5 +1,7 @@
 """The parts of an encoder. Each turns some `columns` of a table, given by position, into `width` axes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -8,8 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from propagule.errors import InputError
 from propagule.tables.cells import Words, to_words, words_per_cell
-from propagule.tables.scaling import LEVEL_STEP, Scaling
+from propagule.tables.counts import Counts
+from propagule.tables.scaling import LEVEL_STEP, InfiniteValueError, Scaling
+from propagule.tables.sentences import SentenceModel
 from propagule.tables.sparse import Bag, tidy
 from propagule.tables.table import Table
 from propagule.tables.text import Grams, fit_grams
@@ -20,23 +25,38 @@ MOST_LEVELS = 100  # of one category; rarer ones sit together, a little way from
 Gaps = tuple[np.ndarray, np.ndarray]
 
 
+@contextmanager
+def naming_columns(table: Table, columns: np.ndarray) -> Iterator[None]:
+    """Turn an infinite value in the matrix of these columns into an error that says where it is."""
+    try:
+        yield
+    except InfiniteValueError as error:
+        row, column = error.args
+        raise InputError(
+            f"Row {row} of the features (counting from 0) holds an infinite value in column "
+            f"{table.schema.names[columns[column % len(columns)]]!r}. "
+            "Replace it with a number, or with NaN or an empty cell to mark a gap."
+        ) from None
+
+
 @dataclass(frozen=True, eq=False)
 class Numbers:
     """Columns of numbers and dates, or one of vectors. Their `kind` is "number", "embedding" or "sparse"."""
 
     columns: np.ndarray
     kind: str
-    scaling: Scaling | Bag
+    scaling: Scaling | Bag | Counts
 
     @property
     def width(self) -> int:
-        return len(self.scaling.weights if isinstance(self.scaling, Bag) else self.scaling.factor)
+        return self.scaling.width
 
     def encode(self, table: Table) -> tuple[Any, Gaps]:
         values = table.numbers(self.columns)
-        if isinstance(self.scaling, Bag):
-            return self.scaling.apply(tidy(values)), (self.columns[:0], self.columns[:0])
-        points, gaps = self.scaling.apply(values.toarray() if sparse.issparse(values) else values)
+        with naming_columns(table, self.columns):
+            if not isinstance(self.scaling, Scaling):
+                return self.scaling.apply(tidy(values)), (self.columns[:0], self.columns[:0])
+            points, gaps = self.scaling.apply(values.toarray() if sparse.issparse(values) else values)
         rows, axes = np.divmod(gaps, self.width)
         return points, (rows, self.columns[axes % len(self.columns)])
 
@@ -71,16 +91,16 @@ class Text:
     """One column of free text, as vectors of length `weight`."""
 
     columns: np.ndarray
-    model: Grams
+    model: Grams | SentenceModel
     weight: float
     kind: ClassVar[str] = "text"
 
     @classmethod
-    def fit(cls, table: Table, position: int) -> "Text | None":
-        """None if the column has no words."""
+    def fit(cls, table: Table, position: int, pretrained: SentenceModel | None) -> "Text | None":
+        """Without a `pretrained` model, one is learnt from the column. None if the column has no words."""
         cells = to_words(table.column(position))
         texts = cells.words.filter(cells.filled)
-        if (model := fit_grams(texts)) is None:
+        if (model := pretrained or fit_grams(texts)) is None:
             return None
         # A name of three words counts as one column. A message outweighs the few columns that usually come with it.
         return cls(np.array([position]), model, float(np.clip(words_per_cell(texts) / 3, 1, 6)))

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from propagule.engine.sampling import sample_rows
-from propagule.tables.scaling import FAR, LEVEL_STEP, WIDE, infinite_value
+from propagule.tables.scaling import FAR, LEVEL_STEP, WIDE, InfiniteValueError
 
+BAG_WIDTH = 2 * WIDE
 MOSTLY_ZEROS = 0.1  # up to this share of filled cells, a wide table is a bag of things present
 LARGEST_DENSE = 1 << 26  # cells; a fuller sparse matrix is treated like an array only up to this size
 
@@ -18,6 +19,10 @@ class Bag:
 
     weights: np.ndarray
     damped: bool = False
+
+    @property
+    def width(self) -> int:
+        return len(self.weights)
 
     def apply(self, values: sparse.csr_array) -> sparse.csr_array:
         data = np.sign(values.data) * np.log1p(np.abs(values.data)) if self.damped else values.data
@@ -32,8 +37,8 @@ def is_bag(values: np.ndarray | sparse.csr_array) -> bool:
     rows, width = values.shape
     if isinstance(values, np.ndarray):
         sample = values[sample_rows(rows, 500)]
-        return width >= 2 * WIDE and np.count_nonzero(sample) <= MOSTLY_ZEROS * sample.size
-    return width >= 2 * WIDE and (values.nnz <= MOSTLY_ZEROS * rows * width or rows * width > LARGEST_DENSE)
+        return width >= BAG_WIDTH and np.count_nonzero(sample) <= MOSTLY_ZEROS * sample.size
+    return width >= BAG_WIDTH and (values.nnz <= MOSTLY_ZEROS * rows * width or rows * width > LARGEST_DENSE)
 
 
 def tidy(values: np.ndarray | sparse.csr_array) -> sparse.csr_array:
@@ -42,7 +47,9 @@ def tidy(values: np.ndarray | sparse.csr_array) -> sparse.csr_array:
     matrix.sum_duplicates()
     infinite = np.flatnonzero(np.isinf(matrix.data))
     if len(infinite):
-        raise infinite_value(np.searchsorted(matrix.indptr, infinite[0], side="right") - 1)
+        raise InfiniteValueError(
+            np.searchsorted(matrix.indptr, infinite[0], side="right") - 1, matrix.indices[infinite[0]]
+        )
     np.nan_to_num(matrix.data, copy=False)
     matrix.eliminate_zeros()
     return matrix

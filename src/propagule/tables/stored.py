@@ -12,15 +12,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from propagule.neighbours.projection import Projection
+from propagule.tables.counts import Counts
 from propagule.tables.encoder import Encoder
 from propagule.tables.parts import Category, Identifiers, Numbers, Text
 from propagule.tables.scaling import Scaling
 from propagule.tables.schema import Schema
+from propagule.tables.sentences import SentenceModel
 from propagule.tables.sparse import Bag
 from propagule.tables.text import Grams
 
 # Nothing else is ever built from a file. These names and their fields are part of the format.
-_TYPES = {kind.__name__: kind for kind in (Encoder, Numbers, Category, Text, Identifiers, Scaling, Bag, Grams)}
+_CLASSES = Encoder, Numbers, Category, Text, Identifiers, Scaling, Bag, Counts, Projection, Grams, SentenceModel
+_TYPES = {kind.__name__: kind for kind in _CLASSES}
 
 
 def pack(encoder: Encoder) -> dict[str, np.ndarray]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from propagule.errors import InputError
-from propagule.tables.annotated import cell_values, is_annotated
+from propagule.tables.annotated import Measured, cell_values, is_annotated
 from propagule.tables.cells import is_text
 from propagule.tables.dates import to_seconds
 from propagule.tables.schema import NUMBERS, Schema
@@ -28,6 +28,8 @@ class Table:
     cells: Any
     schema: Schema
     typed: bool = False
+    of_cells: bool = False  # Whether it is a measured matrix of an AnnData.
+    _gathered: dict[bytes, np.ndarray] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.cells[0]) if isinstance(self.cells, list) else self.cells.shape[0]
@@ -51,7 +53,9 @@ class Table:
             return self.cells if whole else self.cells[:, positions]
         if columns[0].length:
             return _vectors(self.column(positions[0]), self.schema.names[positions[0]], columns[0].length)
-        values = np.empty((len(self), len(positions)), order="F")
+        if (key := np.asarray(positions).tobytes()) in self._gathered:
+            return self._gathered.pop(key)  # Once to fit and once to encode, after which the memory is free.
+        values = self._gathered[key] = np.empty((len(self), len(positions)), order="F")
         for target, position, column in zip(values.T, positions, columns, strict=True):
             cells = self.column(position)
             timed = column.role == "date" or pa.types.is_temporal(cells.type)
@@ -181,6 +185,8 @@ def as_table(table: Any, embedding: str | None = None) -> Table:
         table = cell_values(table, embedding)[0]
     elif embedding is not None:
         raise InputError("Only an AnnData has embeddings and layers to choose from. Leave out `embedding`.")
+    if isinstance(table, Measured):
+        return replace(as_table(table.matrix), of_cells=True)
     if isinstance(table, Table):
         return table
     if hasattr(table, "collect"):
