@@ -117,6 +117,7 @@ class Words(NamedTuple):
     codes: np.ndarray
     words: pa.Array
     spellings: pa.Array  # Each word as one of its cells has it.
+    distinct: int  # How many different cells there are, to the letter.
 
     @property
     def counts(self) -> np.ndarray:
@@ -143,12 +144,12 @@ def to_words(column: pa.ChunkedArray) -> Words:
     if pc.any(pc.or_(pc.ends_with(folded, ".0"), pc.ends_with(folded, "."))).as_py():
         folded = pc.replace_substring_regex(folded, r"^(-?\d+)\.0$|(\pL)\.$", r"\1\2")
     if folded.equals(encoded.dictionary.cast(pa.large_string())):
-        return Words(encoded.indices.to_numpy(), folded, spellings)
+        return Words(encoded.indices.to_numpy(), folded, spellings, len(folded))
     merged = folded.dictionary_encode()
     places = merged.indices.to_numpy()
     chosen = np.empty(len(merged.dictionary), np.int64)
     chosen[places[::-1]] = np.arange(len(places))[::-1]
-    return Words(places[encoded.indices.to_numpy()], merged.dictionary, spellings.take(chosen))
+    return Words(places[encoded.indices.to_numpy()], merged.dictionary, spellings.take(chosen), len(folded))
 
 
 def words_per_cell(words: pa.Array) -> float:

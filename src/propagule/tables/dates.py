@@ -59,8 +59,8 @@ def parse_dates(words: pa.Array, day_first: bool) -> np.ndarray:
 def to_seconds(column: pa.ChunkedArray, day_first: bool = False) -> np.ndarray:
     """A column of dates, times or durations as seconds, with NaN for gaps."""
     if not pa.types.is_temporal(column.type):
-        codes, words, _ = to_words(column)
-        return parse_dates(words, day_first)[codes]
+        cells = to_words(column)
+        return parse_dates(cells.words, day_first)[cells.codes]
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("ms"))
     ticks = column.cast(pa.int32() if column.type.bit_width == 32 else pa.int64())
