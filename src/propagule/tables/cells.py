@@ -131,7 +131,7 @@ class Words(NamedTuple):
 
 
 def to_words(column: pa.ChunkedArray) -> Words:
-    """Any column as words. A final full stop makes no other word. Nor does 1.0 for 1, since a gap makes integers floats."""
+    """Any column as words. A final full stop is ignored. So is the ".0" that a gap gives to integers."""
     encoded = (column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column).combine_chunks()
     if pa.types.is_floating(encoded.type):
         encoded = pc.if_else(pc.is_nan(encoded), None, encoded)
