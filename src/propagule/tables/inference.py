@@ -261,7 +261,7 @@ def _judge_tokens(column: Words, name: Hashable) -> Column:
     counts = column.counts[column.filled]
     if _KEY_NAME.fullmatch(_spaced(name)) and 2 * len(counts) >= counts.sum():
         return Column("id", "by its name")
-    if len(counts) > 1 and column.distinct == len(column.codes) and (_names_ids(name) or not _names_things(name)):
+    if 2 * len(counts) > column.distinct == len(column.codes) and (_names_ids(name) or not _names_things(name)):
         return _DISTINCT  # Such ids may differ by letter case alone.
     if len(counts) > 1 and counts.max() == 1:
         return _DISTINCT if column.filled.all() else Column("id", "only its gaps repeat")

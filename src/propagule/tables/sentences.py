@@ -43,7 +43,8 @@ class SentenceModel:
         for package in ("onnxruntime", "tokenizers", "huggingface_hub"):
             _require(package)
         name = str(Path(name).resolve()) if Path(name).is_dir() else str(name)
-        files = _files(name, download=False) or _files(name, download=True)
+        with stage(f"Fetching {name}"):
+            files = _files(name, download=False) or _files(name, download=True)
         if not files:
             raise InputError(
                 f"The text model {name!r} lacks tokenizer.json or {' or '.join(_NETWORKS)}. "
@@ -93,29 +94,23 @@ def _require(package: str) -> Any:
 
 def _files(name: str, download: bool) -> dict[str, Path]:
     """The files of a model, by their names in it, or none if the tokenizer or the network is not there."""
-
-    def find(file: str) -> Path | None:
-        if Path(name).is_dir():
-            return Path(name, file) if Path(name, file).is_file() else None
+    folder, small = Path(name), ["tokenizer.json", _POOLING, _SETTINGS]
+    if not folder.is_dir():
         hub = _require("huggingface_hub")
         try:
-            if download:
-                return Path(hub.hf_hub_download(name, file))
-            cached = hub.try_to_load_from_cache(name, file)
-            return Path(cached) if isinstance(cached, str) else None
-        except hub.errors.RemoteEntryNotFoundError:
-            return None
+            folder = Path(
+                hub.snapshot_download(name, allow_patterns=[*small, *_NETWORKS], local_files_only=not download)
+            )
         except Exception as error:  # The client raises errors of its own, of its HTTP library, and of the system.
+            if not download:
+                return {}
             raise InputError(
                 f"The text model {name!r} is no folder, and could not be fetched from Hugging Face: "
                 f"{str(error).strip().splitlines()[0]}"
             ) from error
-
-    with stage(f"Fetching {name}" if download else "Opening the text model"):
-        # The small files come first, so that a download that was cut short is not taken for a whole model.
-        found = {file: find(file) for file in ("tokenizer.json", _POOLING, _SETTINGS)}
-        network = found["tokenizer.json"] and next(filter(None, map(find, _NETWORKS)), None)
-    return {file: path for file, path in found.items() if path} | {"network": network} if network else {}
+    files = {file: folder / file for file in small if (folder / file).is_file()}
+    networks = [folder / file for file in _NETWORKS if (folder / file).is_file()]
+    return files | {"network": networks[0]} if networks and small[0] in files else {}
 
 
 def _digest(files: dict[str, Path]) -> str:
