@@ -21,7 +21,15 @@ def joined(table, nodes, **options):
 
 @pytest.mark.parametrize("spell", [int, str, "n{}".format, lambda number: 7 * number + 1000])
 @pytest.mark.parametrize("name", ["id", "account", "paper_id"])
-@pytest.mark.parametrize("form", [lambda frame: frame, pl.from_pandas, lambda frame: frame.set_index(frame.columns[1])])
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda frame: frame,
+        pl.from_pandas,
+        lambda frame: frame.to_dict("list"),
+        lambda frame: frame.set_index(frame.columns[1]),
+    ],
+)
 def test_rows_join_by_id_in_any_order(spell, name, form):
     frame = NUMBERS.assign(**{name: list(map(spell, range(30)))}).sample(frac=1, random_state=1)
     for table in frame, frame.reset_index(drop=True):
@@ -56,6 +64,7 @@ def test_ids_that_a_spreadsheet_changed_still_join():
         ({"rank": ORDER}, np.arange(30), "'rank' holds the nodes' numbers"),
         ({"user_id": ORDER, "boss_id": ORDER[::-1]}, np.arange(30), "any of the columns"),
         ({"id": np.arange(1, 31)}, np.arange(30), "one off"),
+        ({"user_id": np.r_[ORDER[1], ORDER[1:]]}, np.arange(30), "repeat"),
         ({"id": ["a"] * 30}, ["a", "b"], "repeat"),
     ],
 )

@@ -138,5 +138,10 @@ def test_several_possible_label_columns_need_a_name(write):
     assert labels_of(path, label_column="shape") == {"a": "round"}
 
 
+def test_an_id_that_pandas_saved_as_a_float_is_found(write):
+    with pytest.warns(PropaguleWarning, match="'35.0' to '35'"):
+        assert labels_of(write("node,label\n35.0,x\n")) == {"35": "x"}
+
+
 def test_guarded_cells_are_read_back(write):
     assert labels_of(write("node,label\n'=1+1,'-x y\n")) == {"=1+1": "-x y"}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from propagule.errors import InputError
 from propagule.graph.joins import (
@@ -39,10 +40,9 @@ def aligned(
     embedding: str | None = None,
 ) -> tuple[Table, np.ndarray | None]:
     """The rows of `source` in node order, and the two kinds of node if the rows describe only one of them."""
-    source = source.collect() if hasattr(source, "collect") else source
     table = as_table(source, embedding)
     size = len(table)
-    ids, name, column = _ids_in(source, nodes, sides, size, schema if isinstance(schema, Mapping) else {})
+    ids, name, column = _ids_in(source, table, nodes, sides, schema if isinstance(schema, Mapping) else {})
     if ids is None:
         if size != len(nodes):
             raise InputError(
@@ -67,16 +67,14 @@ def aligned(
         advise(f"Left out {len(spare):,} rows of features that are not in the graph: {few(ids[spare])}.")
     logger.info(f"Features are matched to the nodes by {'their index' if column is None else f'column {column!r}'}.")
     if column is not None or (places < 0).any():  # The roles are inferred before rows of gaps are added.
-        roles: dict[Hashable, str] = (
-            {} if column is None else {column if isinstance(column, int) else str(column): "id"}
-        )
+        roles: dict[Hashable, str] = {} if column is None else {column: "id"}
         table = typed_table(table, roles | dict(schema) if isinstance(schema, Mapping) else schema or roles)
     return table if np.array_equal(places, np.arange(size)) else table.take(places), sides
 
 
 def own_nodes(source: Any, nodes: Any, features: "Features") -> Any:
     """The ids of a graph that is made of the table `source` alone: `nodes`, or else its index, or else None."""
-    index: Any = getattr(source, "obs_names", source.index if isinstance(source, pd.DataFrame | pd.Series) else None)
+    index = _index_of(source)
     is_plain = index is None or index.equals(pd.RangeIndex(features.size))
     if nodes is not None and not is_plain and len(nodes := as_index(nodes)) == len(index):
         ours, theirs = cell_text(nodes), cell_text(index)
@@ -105,34 +103,31 @@ def _kinds(layers: Sequence[Layer], has_row: np.ndarray) -> np.ndarray | None:
 
 
 def _ids_in(
-    table: Any, nodes: pd.Index, sides: np.ndarray | None, size: int, roles: Mapping[Hashable, str]
+    source: Any, table: Table, nodes: pd.Index, sides: np.ndarray | None, roles: Mapping[Hashable, str]
 ) -> tuple[Any, Hashable, Hashable | None]:
     """The ids of a table's rows or None, the name that they go by, and their column unless they are its index."""
-    index = getattr(table, "obs_names", table.index if isinstance(table, pd.DataFrame | pd.Series) else None)
-    is_plain = index is not None and index.equals(pd.RangeIndex(size))
-    if index is not None and not isinstance(table, pd.DataFrame):  # A Series, or AnnData.
-        is_plain = is_plain or (counts_rows(index) and index[0] == "0")
-    if index is not None and (names_ids(index.name) or index.dtype.kind not in "iu") and not is_plain:
+    index, size = _index_of(source), len(table)
+    # AnnData spells its row numbers as text.
+    is_plain = index is not None and counts_rows(index) and str(index[0]) == "0"
+    may_be_ids = index is not None and (not is_plain or first_number(nodes, size) == 0)
+    if may_be_ids and (names_ids(index.name) or (index.dtype.kind not in "iu" and not is_plain)):
         return index, index.name, None
     columns: dict[Hashable, Any] = {}
-    if isinstance(table, pd.DataFrame) and not (is_plain and names_ids(table.index.name)):
-        wanted = [
-            at for at, name in enumerate(table.columns) if at < SEARCHED_COLUMNS or names_ids(name) or name in roles
-        ]
-        columns = {table.columns[at]: table.iloc[:, at] for at in wanted}
-        columns |= {} if is_plain else {"": index}
-    elif hasattr(table, "__arrow_c_stream__") and hasattr(table, "schema"):
-        arrow = table.to_arrow() if hasattr(table, "to_arrow") else table
-        columns = dict(zip(arrow.column_names, arrow.columns, strict=True))
+    if table is not source and not isinstance(table.schema.names, range) and not sparse.issparse(table.cells):
+        for place, name in enumerate(table.schema.names):
+            if roles.get(name, "id") == "id" and (place < SEARCHED_COLUMNS or names_ids(name) or name in roles):
+                columns[name] = table.column(place)
     for name, cells in columns.items():
-        if roles.get(name) == "id" and find_key(nodes, sides, {"id": cells}):
+        if name in roles and find_key(nodes, sides, {"id": cells}):
             return as_index(cell_text(cells)), name, name
-    key = find_key(nodes, sides, {name: cells for name, cells in columns.items() if roles.get(name, "id") == "id"})
-    if key is not None and key != "":
+    if key := find_key(nodes, sides, columns | ({} if index is None or is_plain else {"": index})):
+        ids = as_index(cell_text(columns[key]))
         # The nodes of a bare matrix are only its row numbers, which a table's own ids need not be.
-        unnamed = nodes.equals(pd.RangeIndex(size)) and isinstance(nodes, pd.RangeIndex)
-        if not unnamed or first_number(as_index(cell_text(columns[key])), size) == 0:
-            return as_index(cell_text(columns[key])), key, key
-    if index is not None and (not is_plain or first_number(nodes, size) == 0):
-        return index, index.name, None
-    return None, None, None
+        is_bare = isinstance(nodes, pd.RangeIndex) and nodes.equals(pd.RangeIndex(size))
+        if not is_bare or first_number(ids, size) == 0:
+            return ids, key, key
+    return (index, index.name, None) if may_be_ids else (None, None, None)
+
+
+def _index_of(source: Any) -> Any:
+    return source.index if isinstance(source, pd.DataFrame | pd.Series) else getattr(source, "obs_names", None)

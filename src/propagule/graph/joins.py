@@ -20,6 +20,7 @@ from propagule.progress import advise
 ID_WORDS = {"id", "ids", "node", "nodes", "name", "barcode", "key"}
 SEARCHED_COLUMNS = 100  # Further right, only a column that is named like ids is looked at.
 SAMPLE = 30  # Cells that show a column to hold repeats or fractions, which spares reading it all.
+NEARLY_ALL = 0.8  # With this share of distinct cells a column is ids with a fault, which is then refused.
 FEWEST_ROWS = 10  # In fewer, a column of counts can equal the nodes' numbers by chance.
 
 
@@ -42,20 +43,20 @@ def find_key(nodes: pd.Index, sides: np.ndarray | None, columns: Mapping[Hashabl
     cells: dict[Hashable, pa.Array] = {}
     for place, (name, column) in enumerate(columns.items()):
         is_plain = " ".join(words(name)) in ("id", "node", "node id")
-        if not is_plain and not ((place < SEARCHED_COLUMNS or names_ids(name)) and _may_be_ids(column, place == 0)):
+        if not is_plain and not ((place < SEARCHED_COLUMNS or names_ids(name)) and _may_be_ids(column)):
             continue
         cells[name] = _loose(qualified(cell_text(column), name, nodes, sides))
         found = pc.is_in(known, cells[name], skip_nulls=True).true_count
         distinct = pc.count_distinct(cells[name]).as_py()
         if is_plain and found:
             fits[name] = 3, found, place == 0
-        elif 2 * found > min(len(nodes), size) and (distinct == size or place == 0):
+        elif 2 * found > min(len(nodes), size) and (distinct >= NEARLY_ALL * size or place == 0):
             is_words = not pc.all(pc.utf8_is_digit(cells[name])).as_py()
             if names_ids(name) or is_words:
                 fits[name] = 2, found, place == 0
             elif is_row_number(name) and not counts_rows(column):
                 fits[name] = 1, found, place == 0
-            elif not is_row_number(name) and len(columns) > 1:
+            elif not is_row_number(name) and len(columns) > 1 and (distinct == size or counted is None):
                 complete = found == min(len(nodes), size) and size >= FEWEST_ROWS
                 if counted is None or (complete and not counts_rows(column)):
                     fits[name] = 0, found, place == 0
@@ -153,15 +154,12 @@ def cell_text(column: Any) -> pa.Array:
     return tidy(as_text(as_index(column)))
 
 
-def _may_be_ids(column: Any, may_repeat: bool) -> bool:
+def _may_be_ids(column: Any) -> bool:
     if isinstance(column, pa.ChunkedArray) and pa.types.is_nested(column.type):
         return False
-    head = column.iloc[:SAMPLE] if isinstance(column, pd.Series) else column[:SAMPLE]
-    if isinstance(head, pd.Series) and not all(map(pd.api.types.is_scalar, head)):
-        return False
-    cells = cell_text(head).drop_null().to_pylist()
+    cells = cell_text(column[:SAMPLE]).drop_null().to_pylist()
     fractions = any(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?", cell) for cell in cells)
-    return not fractions and len(set(cells)) > (len(cells) // 2 if may_repeat else max(len(cells) - 1, 0))
+    return not fractions and len(set(cells)) > len(cells) // 2
 
 
 def _loose(text: pa.Array) -> pa.Array:

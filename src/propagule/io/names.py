@@ -59,7 +59,7 @@ class Directory:
         rows[lost] = self._padded_rows(cells.take(lost))
         if len(found := lost[rows[lost] >= 0]):
             shown = f"{few(cells.take(found).to_pylist())} to {few(self.nodes[rows[found]])}"
-            advise(f"Matched despite lost leading zeros: {shown}.")
+            advise(f"Matched despite a final .0 or lost leading zeros: {shown}.")
 
         remarks = []
         if len(unknown := cells.filter((rows < 0) & ~ambiguous).unique()):
@@ -156,9 +156,12 @@ class Directory:
         return rows, pc.is_in(wanted, pairs["name"]).to_numpy(zero_copy_only=False) & (places < 0)
 
     def _padded_rows(self, cells: pa.Array) -> np.ndarray:
-        """The row of the one id that is each cell with zeros in front, as it was before a spreadsheet saved it."""
+        """The row of the one id that each cell was before it was saved as a number: with zeros in front, or no ".0"."""
         rows, numbers = self._padded
-        return np.append(rows, -1)[sole_match(numbers, cells)]
+        found = np.append(rows, -1)[sole_match(numbers, cells)]
+        if (is_float := pc.match_substring_regex(cells, r"^\d+\.0$").fill_null(False)).true_count:
+            found[np.asarray(is_float)] = sole_match(self._ids, pc.utf8_slice_codeunits(cells.filter(is_float), 0, -2))
+        return found
 
     @cached_property
     def _padded(self) -> tuple[np.ndarray, pa.Array]:
