@@ -86,7 +86,10 @@ def _ids_and_weights(nodes: pd.Index, seeds: Any, kind: str) -> tuple[pd.Index, 
         weights = np.asarray(pd.to_numeric(pd.Series(list(seeds.values())), errors="coerce"), np.float64)
         if not (sound := np.isfinite(weights) & (weights > 0)).all():
             wrong = list(seeds)[np.argmin(sound)]
-            raise InputError(f"The weight of {wrong!r} is {seeds[wrong]!r}. Give a positive number, or leave it out.")
+            raise InputError(
+                f"The weight of {wrong!r} is {seeds[wrong]!r}. Give a positive number, or leave it out. "
+                "For a score on most nodes, use rank(graph, scores=...)."
+            )
     return ids, weights
 
 

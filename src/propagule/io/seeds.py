@@ -22,6 +22,7 @@ from propagule.progress import advise, logger
 from propagule.tables.cells import NUMBER, to_numbers
 
 Weights = dict[Hashable, float]
+USE_SCORES = " For a score on most nodes, use --scores."
 
 
 @dataclass(frozen=True)
@@ -183,7 +184,7 @@ def _are_weights(column: pa.ChunkedArray, chosen: SeedColumns) -> bool:
     if numbers.nunique() > 1 and numbers.between(0, 1).all() and (numbers.min() < 1e-3 or numbers.max() <= 0.05):
         raise InputError(
             "Column 2 has no header, and looks like p-values, of which the smallest should count most. If so, pass "
-            "--seed-p-value 2. Otherwise pass --seed-weight 2, or --seed-weight none."
+            "--seed-p-value 2. Otherwise pass --seed-weight 2, or --seed-weight none." + USE_SCORES
         )
     return True
 
@@ -211,7 +212,9 @@ def _weights(column: pa.ChunkedArray, nodes: pa.Array, mark: str | None) -> np.n
     weights = to_numbers(pa.chunked_array([cells]), "weight", mark)[0].to_numpy()
     if not (sound := (np.isfinite(weights) & (weights > 0)) | np.asarray(nodes.is_null())).all():
         row = int(sound.argmin())
-        raise InputError(f"The weight of {nodes[row].as_py()!r} is {cells[row].as_py()!r}. Give a positive number.")
+        raise InputError(
+            f"The weight of {nodes[row].as_py()!r} is {cells[row].as_py()!r}. Give a positive number." + USE_SCORES
+        )
     return np.where(nodes.is_null(), 1.0, weights)
 
 
