@@ -9,7 +9,7 @@ from selenium.webdriver import ActionChains, Keys
 from benchmarks.browser import labelling_page, set_screen, until
 from propagule.cli import main
 
-MARKUP = "\"'><u>$token</u>&lt;中"
+MARKUP = "\"'><u>$token</u>&lt 中"
 NAME = "document.querySelector('.heading bdi')?.textContent"
 PROBLEM = "document.getElementById('problem').textContent"
 
@@ -64,7 +64,7 @@ def test_77_classes_of_markup_stay_text_in_a_narrow_dark_window(browser, serve, 
     def full(descriptor):
         raise OSError(28, "No space left on device")
 
-    labels = [f"{row}{MARKUP}".replace(";", "") for row in range(77)] + [None] * 13
+    labels = [f"{row}{MARKUP}" for row in range(77)] + [None] * 13
     pd.DataFrame({"kind": labels, MARKUP: f"{MARKUP} and {'long' * 40} words"}).to_parquet("rows.parquet")
     page = serve("--features", "table.csv", "--rows", "rows.parquet", "--label-column", "kind", title=MARKUP)
     set_screen(browser, 340, 800, dark=True)

@@ -45,7 +45,7 @@ def test_the_browsers_address_works_once(serve):
 def test_bad_requests_change_nothing(serve):
     page = serve()
     bodies = [b"{", b"\xff", b"[" * 5000, [], {"row": 0}, *({**ANSWER, "row": row} for row in (-1, 90, 0.5, None, "²"))]
-    bodies += [{**ANSWER, "label": label} for label in (1, " ", "a\0", "\ud800", "a" * 201, "a" * 20_000)]
+    bodies += [{**ANSWER, "label": label} for label in (1, "a;b", " ", "a\0", "\ud800", "a" * 201, "a" * 20_000)]
     assert {page.ask("/answer", body).status for body in bodies} <= {400, 409, 413}
     assert page.ask("/undo", {}).status == page.ask("/predictions.csv").status == 409
     assert not Path("answers.csv").exists()

@@ -180,6 +180,14 @@ def test_the_next_item_waits_for_no_model(sit, monkeypatch):
     assert skipped not in session.labels
 
 
+def test_labels_that_the_model_refuses_can_be_mended_on_the_page(sit):
+    ANSWERS.write_text('node,label\n0,"a;b"\n30,b\n')
+    session = sit()
+    assert "a;b" in state(session, None)["note"]
+    session.rename("a;b", "a")
+    assert set(predictions(session)["label"].dropna()) == {"a", "b"}
+
+
 def test_neighbours_come_with_their_layers_and_directions(sit):
     Path("layers.csv").write_text("source,target,kind\na,b,pays\nc,a,pays\na,c,calls\nb,d,calls\nb,c,calls\n")
     session = sit("--graph", "layers.csv", "--layer", "kind", "--directed")

@@ -11,7 +11,7 @@ from benchmarks.browser import set_screen
 from propagule.graph.planted import planted_adjacency
 from propagule.report import write_evaluation, write_labelling, write_ranking
 
-MARKUP = "\"'><u>$_{</u>{{7*7}}&lt;中"
+MARKUP = "\"'><u>$_{</u>{{7*7}}&lt 中"
 PROBE = """
   const all = selector => [...document.querySelectorAll(selector)];
   const boxes = all(".tag").map(tag => tag.getBoundingClientRect());

@@ -120,6 +120,8 @@ def _tidy(typed: str) -> str:
     name = unicodedata.normalize("NFC", " ".join(typed.split()))
     if not 0 < len(name) <= LABEL_LENGTH or any(unicodedata.category(sign) in ("Cc", "Cs") for sign in name):
         raise InputError(f"A class's name is 1 to {LABEL_LENGTH} printable characters.")
+    if ";" in name:
+        raise InputError("A semicolon would make this a list of several labels. Leave it out.")
     return name
 
 

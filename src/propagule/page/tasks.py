@@ -48,15 +48,15 @@ class LabellingTask:
         free[rows] = free[list(skipped)] = free[list(self.passed)] = False
         if graph.sides is not None and len(sides := np.unique(graph.sides[rows])) == 1:
             free &= graph.sides == sides[0]
-        chosen = suggest(graph, by_id, min(AHEAD, int(free.sum())), skip=graph.nodes[[*skipped, *self.passed]])
-        # Whoever outruns the model gets random rows, and never waits.
-        others = np.random.default_rng(0).permutation(np.flatnonzero(free))
-        queue = np.r_[locate(graph.nodes, chosen), others, rows, list(skipped)].astype(np.int64)
-        if len(set(labels.values())) < 2:
-            return Advice(queue, note="Predictions start once two classes have a label.")
+        # Whoever outruns the model gets random rows, and never waits. The rest come up only after an undo.
+        queue = np.r_[np.random.default_rng(0).permutation(np.flatnonzero(free)), rows, list(skipped)].astype(np.int64)
         try:
+            chosen = suggest(graph, by_id, min(AHEAD, int(free.sum())), skip=graph.nodes[[*skipped, *self.passed]])
+            queue = np.r_[locate(graph.nodes, chosen), queue]
+            if len(set(labels.values())) < 2:
+                return Advice(queue, note="Predictions start once two classes have a label.")
             result = classify(graph, by_id)
-        except InputError as error:
+        except InputError as error:  # The page must open for the user to mend the labels.
             return Advice(queue, note=str(error))
         doubted = sorted(result.likelier, key=result.trust.__getitem__)
         doubts = [
