@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
@@ -28,3 +29,19 @@ def test_a_saved_table_with_copies_answers_as_its_source(tmp_path):
     saved, labels = pg.read_graph(tmp_path / "graph.npz"), {0: "p", 1: "q", 2: "q"}
     for method in "auto", "sharpened":
         np.testing.assert_array_equal(*(pg.classify(each, labels, method).scores for each in (graph, saved)))
+
+
+@pytest.mark.parametrize(("copies", "noise"), [(20, 1e-6), (8, 1e-4), (50, 1e-6)])
+def test_near_copies_count_as_copies(copies, noise):
+    random = np.random.default_rng(0)
+    exact = random.normal(size=(60, 2)).repeat(copies, axis=0)
+    near = exact + noise * random.normal(size=exact.shape)
+    ours, theirs = (past_copies(Space(points.astype(np.float32))).neighbours for points in (near, exact))
+    np.testing.assert_allclose(np.sqrt(ours.distances), np.sqrt(theirs.distances), atol=10 * noise)
+
+
+def test_a_few_tight_clusters_keep_their_shapes():
+    random = np.random.default_rng(0)
+    points = random.normal(size=(3, 2)).repeat(100, axis=0) + 1e-5 * random.normal(size=(300, 2))
+    space = Space(points.astype(np.float32))
+    np.testing.assert_array_equal(past_copies(space).neighbours.rows, space.neighbours.rows)

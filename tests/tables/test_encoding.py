@@ -225,3 +225,41 @@ def test_bad_options_and_new_rows_are_refused():
         encoder.transform(np.ones((2, 3)))
     with pytest.raises(InputError, match="infinite"):
         encoder.transform(np.full((2, 64), np.inf))
+
+
+@pytest.mark.parametrize("code", [-999, -9999, 12345])
+@pytest.mark.parametrize("clean", [DIGITS, datasets.load_wine().data / 10], ids=["pixels", "mixed units"])
+def test_a_code_for_missing_values_is_a_gap(clean, code):
+    missing = np.random.default_rng(0).random(clean.shape) < 0.03
+    features = Features.from_table(np.where(missing, code, clean))
+    np.testing.assert_allclose(features.points, encode(np.where(missing, np.nan, clean)), atol=1e-5)
+    np.testing.assert_array_equal(features.gaps.toarray(), missing)
+    assert f"read as missing: {code}" in features.encoder.summary
+
+
+def test_a_common_value_far_from_the_rest_of_one_column_is_no_code():
+    table = np.c_[np.where(normal(200) > 0, 500, normal(200)), np.where(normal(200, 2) > 0, 0, 2000 + normal(200, 2))]
+    assert not Features.from_table(table).gaps.nnz
+
+
+def test_wild_rows_change_neither_the_units_nor_the_other_rows():
+    for table in DIGITS.copy(), datasets.load_wine().data:
+        expected = pdist(encode(table)[1:])
+        table[0] = 1e6 * normal(table.shape[1])
+        points = encode(table)
+        assert np.corrcoef(pdist(points[1:]), expected)[0, 1] > 0.99
+        assert np.abs(points).max() < 100
+
+
+@pytest.mark.parametrize("width", [5, 20, 49, 50, 51, 200])
+def test_a_column_in_a_small_unit_counts_at_any_width(width):
+    table = normal(300, width)
+    table[:, 0] /= 1000
+    assert encode(table)[:, 0].std() == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("dtype", ["float16", ">f8", ">f4", ">i4", np.longdouble])
+def test_any_type_of_number_gives_the_same_points(dtype):
+    for table in DIGITS, counts().toarray():
+        for form in table.astype(dtype), pd.DataFrame(table.astype(dtype)):
+            np.testing.assert_allclose(dense(encode(form)), dense(encode(table)), atol=1e-5)

@@ -18,8 +18,8 @@ from propagule.errors import InputError
 from propagule.ids import few
 from propagule.tables.cells import to_words
 from propagule.tables.encoder import Encoded, Encoder
-from propagule.tables.inference import MOST
 from propagule.tables.parts import Category, Numbers, Part
+from propagule.tables.roles import MOST
 from propagule.tables.scaling import Scaling
 
 CHANCE = 1e-6  # Of a harmless column setting the labelled rows apart, that is still not believed.

@@ -130,16 +130,15 @@ class _Network:
         options.intra_op_num_threads, options.log_severity_level = thread_count(), 3
         try:
             notes = {name: json.loads(files[name].read_bytes()) for name in (_POOLING, _SETTINGS) if name in files}
-            self.tokenizer = tokenizers.Tokenizer.from_file(str(files["tokenizer.json"]))
+            self.tokenizer = tokenizers.Tokenizer.from_file(str(files["tokenizer.json"])).compile()
             self.session = runtime.InferenceSession(str(files["network"]), options, ["CPUExecutionProvider"])
         except Exception as error:  # Both libraries raise plain exceptions.
             raise InputError(f"The text model in {files['tokenizer.json'].parent} cannot be loaded: {error}") from error
         self.first_token = bool(notes.get(_POOLING, {}).get("pooling_mode_cls_token"))
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(notes.get(_SETTINGS, {}).get("max_seq_length") or MOST_TOKENS)
+        self.limit = tokenizers.Truncation(notes.get(_SETTINGS, {}).get("max_seq_length") or MOST_TOKENS)
 
     def run(self, texts: list[str]) -> np.ndarray:
-        encodings = [self.tokenizer.encode(text).ids for text in texts]
+        encodings = [self.tokenizer.encode(text, padding=None, truncation=self.limit).ids for text in texts]
         mask = np.arange(max(map(len, encodings))) < np.array([len(ids) for ids in encodings])[:, None]
         ids = np.zeros(mask.shape, np.int64)
         ids[mask] = np.concatenate(encodings)

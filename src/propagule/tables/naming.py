@@ -1,0 +1,32 @@
+"""What the name of a column suggests. A name alone never decides more than which column holds the labels."""
+
+import re
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import Literal
+
+Hint = Literal["label", "key", "row", "id", "thing", "name", ""]
+
+_OWNERS = "user|customer|client|account|card|phone|device|merchant"
+_NUMBERED = f"{_OWNERS}|patient|subject|sample|record|order|item|serial"
+# The first pattern that fits the name's words wins.
+_HINTS: dict[Hint, str] = {
+    "label": r"labels?",
+    "key": r"(node )?id|node",
+    "row": r"index|idx|no|nr|#|row ?(id|no|nr|num|number|index|names?)?|unnamed \d+|level 0",
+    "id": rf"(.* )?(id|uuid|guid|barcode|sku|({_NUMBERED}) ?(id|no|nr|number|key))|id .*|key",
+    "thing": rf"(.* )?({_OWNERS}|ip|e ?mail|address|iban)",
+    "name": rf"((full|first|last|{_NUMBERED}) ?)?name",
+}
+
+
+def words_of(name: Hashable) -> list[str]:
+    """`PassengerId` and `passenger_id` give the same."""
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
+
+
+@lru_cache(256)
+def hint_of(name: Hashable) -> Hint:
+    """Whether the name speaks of labels, the nodes' own ids, row numbers, other ids, things that have ids, or names."""
+    spaced = " ".join(words_of(name))
+    return "row" if name == "" else next((hint for hint, form in _HINTS.items() if re.fullmatch(form, spaced)), "")
