@@ -32,7 +32,8 @@ def leaks(column, classes=("cat", "dog"), count=30):
 )
 def test_a_column_filled_only_on_labelled_rows_is_left_out(column):
     features = Features.from_table(PLAIN.assign(other=column))
-    assert (found := leaks(column)) == {"other": "filled in only on labelled rows"}
+    found = leaks(column)
+    assert found == {"other": "filled in only on labelled rows"}
     clean = features.without(found)
     np.testing.assert_allclose(clean.points, Features.from_table(PLAIN).points, atol=1e-6)
     np.testing.assert_allclose(clean.encode(PLAIN).points, clean.points, atol=1e-6)

@@ -14,7 +14,7 @@ from propagule.ids import few
 from propagule.progress import advise
 from propagule.tables.naming import hint_of, words_of
 from propagule.tables.roles import DISTINCT, FEW, GIVEN, MANY, ROW_NUMBERS, may_not_be_numbers, read_column
-from propagule.tables.schema import FEATURE_ROLES, NUMBERS, ROLES, Column, Schema, position_of
+from propagule.tables.schema import FEATURE_ROLES, NUMBERS, ROLES, Schema, position_of
 from propagule.tables.table import Table, as_table, to_floats
 
 
