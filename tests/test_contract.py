@@ -81,6 +81,20 @@ def test_the_heavier_edge_wins(build, method):
     assert pg.classify(build([("a", "x", 1), ("b", "x", 9)]), {"a": "p", "b": "q"}, method).labels[1] == "q"
 
 
+@pytest.mark.parametrize("weights", [[1e40] + [1] * 99, np.geomspace(1e-60, 1, 7).tolist() * 15], ids=["one", "spread"])
+@pytest.mark.filterwarnings("ignore::propagule.PropaguleWarning", "ignore::propagule.ConvergenceWarning")
+def test_every_method_answers_whatever_the_range_of_the_weights(weights):
+    edges = [(*edge[:2], weight) for edge, weight in zip(weighted_edges(), weights, strict=False)]
+    graph = pg.Graph.from_edges(edges)
+    for method in "auto", "diffusion", "epidemic", "pagerank":
+        ranking = pg.rank(graph, SEEDS, method)
+        assert np.isfinite(ranking.scores).all()
+        assert ranking.candidates.sum() == len(graph) - len(SEEDS)
+    for method in "laplacian", "sharpened", "ensemble", "poisson":
+        result = pg.classify(graph, LABELS, method)
+        np.testing.assert_allclose(result.probabilities.sum(axis=1), 1, rtol=1e-5, err_msg=method)
+
+
 def test_far_nodes_are_ordered_on_both_engines(build):
     scores = pg.rank(build([(node, node + 1) for node in range(24)]), [0], "pagerank", damping=0.3).scores
     assert (np.diff(scores) < 0).all()

@@ -164,6 +164,9 @@ def test_ids_that_differ_in_case_stay_apart_with_a_warning():
         assert len(parse_edges([("ann", "Bob"), ("bob", "cy")]).nodes) == 4
 
 
+SCORES = {"match_weight": [-1.5, 4.2], "match_probability": [0.26, 0.95]}
+
+
 @pytest.mark.parametrize(
     ("columns", "expected"),
     [
@@ -176,6 +179,19 @@ def test_ids_that_differ_in_case_stay_apart_with_a_warning():
         ({"Unnamed: 0": [0, 1], "p": "ab", "q": "bc"}, ("p", "q", None)),
         ({"txn": [0, 1], "amount": [5, 5], "nameOrig": "ab", "nameDest": "bc"}, ("nameOrig", "nameDest", None)),
         ({"Interaction ID": [1, 2], "Gene A": "ab", "Gene B": "bc"}, ("Gene A", "Gene B", None)),
+        ({"weight": [1, 2], "target": "ab", "source": "bc"}, ("source", "target", "weight")),
+        ({"receiver": "ab", "sender": "bc"}, ("sender", "receiver", None)),
+        (SCORES | {"unique_id_l": [1, 2], "unique_id_r": [2, 3]}, ("unique_id_l", "unique_id_r", "match_probability")),
+        (
+            SCORES | {"source_dataset_l": "xx", "source_dataset_r": "xx", "id_l": "ab", "id_r": "cd"},
+            ("id_l", "id_r", "match_probability"),
+        ),
+        ({"cosine": ["0,5", "0,25"], "query": "ab", "hit": "cd"}, ("query", "hit", "cosine")),
+        ({1: [0.5, 0.7], 2: [1, 2], 3: [2, 3]}, (2, 3, 1)),
+        ({1: ["0704.0001", "0704.0002"], 2: ["0705.0003", "0705.0004"], 3: [1, 2]}, (1, 2, 3)),
+        ({"from": "ab", "to": "bc", "paid": ["$1,200.00", "$5"]}, ("from", "to", "paid")),
+        ({"from": "ab", "to": "bc", "mutual": [True, False]}, ("from", "to", None)),
+        ({"p": "ab", "q": "bc", "tags": [["x"], []]}, ("p", "q", None)),
     ],
 )
 def test_columns_are_recognised(columns, expected):
@@ -185,8 +201,22 @@ def test_columns_are_recognised(columns, expected):
 
 @pytest.mark.parametrize(
     "columns",
-    [{"number": [1, 2, 3], "who": list("abc"), "whom": list("bca")}, {1: list("ab"), 2: ["pp", "pp"], 3: list("bc")}],
+    [
+        {"number": [1, 2, 3], "who": list("abc"), "whom": list("bca")},
+        {1: list("ab"), 2: ["pp", "pp"], 3: list("bc")},
+        {"bits": [0.5, 1.5], "left_out": [0.1, 0.2], "who": [1, 2], "whom": [2, 3], "run": [7, 7]},
+        {"batch": [1, 1, 2], "state": list("xyx"), "who": list("abc"), "whom": list("bca")},
+    ],
 )
 def test_unclear_columns_are_not_guessed(columns):
     with pytest.raises(InputError, match="--source"):
         choose_columns(pd.DataFrame(columns))
+
+
+def test_weights_as_text_are_read_as_in_a_file():
+    assert parse_edges([("a", "b", "$1,200.50"), ("b", "c", "$3")]).weights.tolist() == [1200.5, 3]
+
+
+def test_lists_are_no_ids():
+    with pytest.raises(InputError, match="lists or records"):
+        parse_edges(pl.DataFrame({"source": ["a"], "target": [["b", "c"]]}))

@@ -11,6 +11,7 @@ from propagule.graph.graph import Graph
 from propagule.neighbours.weights import gaussian, self_tuned
 from propagule.published.poisson import poisson, poisson_probabilities
 from propagule.published.regularised import GRID_K, GRID_MU, ensemble
+from propagule.solvers.stiffness import softened
 
 # The options that each method takes.
 PUBLISHED = {
@@ -37,10 +38,14 @@ def published(
     mus = _settings("mu", mu, GRID_MU if grid else (1.0,), grid, "iuf")
     y = given.one_hot(len(graph))
     if method == "poisson":
-        u, present = poisson(graph.edges_or_neighbours(self_tuned, ks)[0], y)
-        return u / graph.unit, poisson_probabilities(u, present)
-    engines = graph.edges_or_neighbours(gaussian, ks)
-    scores = ensemble(engines, y, [value * graph.unit for value in mus], sharpen and method != "laplacian")
+        engine, unit = softened(graph.edges_or_neighbours(self_tuned, ks)[0])
+        u, present = poisson(engine, y)
+        return u / (graph.unit * unit), poisson_probabilities(u, present)
+    engines, unit = graph.edges_or_neighbours(gaussian, ks), graph.unit
+    if graph.given_layers:
+        engines[0], softer = softened(engines[0], 1 / (min(mus) * unit))
+        unit *= softer
+    scores = ensemble(engines, y, [value * unit for value in mus], sharpen and method != "laplacian")
     totals = scores.sum(axis=1, keepdims=True)
     return scores, scores / np.where(totals > 0, totals, 1)
 

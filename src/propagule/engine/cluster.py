@@ -114,6 +114,11 @@ class ClusterEngine(ClusterOperator):
             forest = self.client.submit(_joined, block, forest, number, len(self.blocks))
         return traversal.number_trees(forest.result())
 
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "ClusterEngine":
+        return ClusterEngine(
+            self.client, self.client.map(SparseRows.mapped, self.blocks, function=function, pure=False), self.size
+        )
+
     def epidemic(self, seeds: np.ndarray) -> np.ndarray:
         return stepwise.epidemic(self, seeds)
 

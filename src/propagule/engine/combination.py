@@ -1,6 +1,6 @@
 """A weighted sum of layers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, reduce
 from operator import add
 from typing import Generic, TypeVar
@@ -86,6 +86,12 @@ class SumEngine(SumOperator[Engine]):
 
     def reweighted(self, power: float) -> Engine:
         return combine([part.reweighted(power) for part, _ in self.terms], [factor**power for _, factor in self.terms])
+
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> Engine:
+        def term(part: Engine, factor: float) -> Engine:
+            return part.mapped(lambda weights: function(factor * weights))
+
+        return SumEngine([(term(*pair), 1.0) for pair in self.terms])
 
     def epidemic(self, seeds: np.ndarray) -> np.ndarray:
         return stepwise.epidemic(self, seeds)

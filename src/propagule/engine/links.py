@@ -1,5 +1,6 @@
 """The engine for nodes that are joined by the values that they share, such as a device or a card."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -59,6 +60,9 @@ class LinkEngine:
 
     def extend(self, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return stepwise.extend(self, values, known)
+
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "LinkEngine":
+        return LinkEngine(self.held, function(self.weights))
 
     def epidemic(self, seeds: np.ndarray) -> np.ndarray:
         return stepwise.epidemic(self, seeds)

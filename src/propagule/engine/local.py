@@ -1,5 +1,6 @@
 """The engine for a graph that fits in this process."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Self
 
@@ -68,6 +69,9 @@ class LocalEngine(LocalOperator):
 
     def extend(self, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return traversal.extend(self.rows, values, known)
+
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "LocalEngine":
+        return LocalEngine(self.rows.mapped(function))
 
     def epidemic(self, seeds: np.ndarray) -> np.ndarray:
         return infection.infect(self.rows, self.degrees, seeds)

@@ -1,5 +1,6 @@
 """What a method may ask of a graph's edges."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -59,6 +60,9 @@ class Engine(Operator, Protocol):
 
     def reweighted(self, power: float) -> "Engine":
         """See `Operator.reweighted`."""
+
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Engine":
+        """The same edges with the weights `function(weights)`, which must be positive."""
 
     def epidemic(self, seeds: np.ndarray) -> np.ndarray:
         """The step at which each node is infected: 0 for the rows `seeds`, and -1 for never.

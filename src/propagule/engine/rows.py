@@ -1,5 +1,6 @@
 """Rows of a sparse matrix in the form that the kernels take: a whole local graph, or one block of a cluster's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -67,6 +68,11 @@ class SparseRows:
     def raised(self, power: float) -> "SparseRows":
         """The same entries with each weight to this power."""
         return SparseRows(self.indptr, self.indices, self.weights**power if power else np.empty(0))
+
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "SparseRows":
+        """The same entries with the weights `function(weights)`."""
+        weights = self.weights.astype(np.float64, copy=False) if len(self.weights) else np.ones(len(self.indices))
+        return SparseRows(self.indptr, self.indices, function(weights))
 
     def sums(self) -> np.ndarray:
         """The sum of each row."""

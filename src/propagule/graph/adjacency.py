@@ -21,6 +21,8 @@ from propagule.graph.layers import SOLE_NAME, Layer, check_layer_count
 from propagule.ids import as_index, few, locate, make_index
 
 MOST_NODES = 2**31 - 1
+# The least share of a layer's largest weight that an edge can have.
+FAINTEST = 1e-300
 
 
 def from_matrices(adjacency: Any, nodes: Any, directed: bool) -> tuple[pd.Index, list[Layer]]:
@@ -138,5 +140,6 @@ def _layer(name: str, matrices: list[SparseRows], unit: float) -> Layer:
 
 def _divided(rows: SparseRows, unit: float) -> SparseRows:
     weights = rows.weights.astype(np.float64, copy=False)
-    parallel_map(lambda span: np.divide(weights[span], unit, out=weights[span]), spans(len(weights), GRAIN))
+    # A weight too faint for float64 must stay an edge.
+    parallel_map(lambda span: np.maximum(weights[span] / unit, FAINTEST, out=weights[span]), spans(len(weights), GRAIN))
     return SparseRows(rows.indptr, rows.indices, weights)

@@ -6,11 +6,13 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from propagule.errors import InputError, PropaguleWarning
 from propagule.ids import few
+from propagule.tables.cells import parse_numbers
 
 SAMPLE_ROWS = 1000
 
@@ -20,14 +22,19 @@ END_WORDS = [
     ("sender", "receiver"), ("sender", "recipient"), ("payer", "payee"), ("follower", "followee"), ("head", "tail"),
     ("subject", "object"), ("citing", "cited"), ("parent", "child"), ("bait", "prey"),
 ]  # fmt: skip
-TWIN_WORDS = [("1", "2"), ("0", "1"), ("a", "b"), ("u", "v"), ("i", "j"), ("x", "y"), ("left", "right")]
-WEIGHT_NAMES = ["weight", "weights", "edge weight", "combined score", "score", "strength", "similarity", "count"]
+TWIN_WORDS = [("1", "2"), ("0", "1"), ("a", "b"), ("u", "v"), ("i", "j"), ("x", "y"), ("l", "r"), ("left", "right")]
+WEIGHT_NAMES = [
+    "weight", "weights", "edge weight", "combined score", "score", "strength", "similarity", "count",
+    "match probability", "match score",
+]  # fmt: skip
 # A number under one of these words is not a strength of connection.
 NOT_WEIGHT_WORDS = {
     "time", "timestamp", "datetime", "date", "day", "week", "month", "year", "ts", "t", "epoch", "created", "at",
     "step", "id", "key", "index", "type", "kind", "label", "class", "layer", "relation", "sign", "is", "directed",
     "distance", "dist", "length", "cost", "km", "miles", "rank", "p", "pvalue", "pval", "evalue", "fdr",
 }  # fmt: skip
+# A column whose name ends in one of these words holds no nodes.
+MEASURE_WORDS = {"time", "timestamp", "datetime", "date", "weight", "score", "probability", "similarity", "amount"}
 KIND_WORDS = {
     "account", "actor", "address", "author", "book", "card", "customer", "device", "disease", "document", "drug",
     "email", "gene", "group", "ip", "item", "merchant", "movie", "paper", "phone", "product", "tag", "user", "word",
@@ -132,17 +139,54 @@ def _choose_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable]:
     has_header = isinstance(names[0], str)
     if has_header and (len(names) > 2 or words(names[-1]) == ["weight"]):
         names = [name for name in names if not is_row_number(name) and " ".join(words(name)) not in WEIGHT_NAMES]
-        # Names such as x1 and x2 could be any two measurements, so they count only at the front.
-        for among, pairs in ((names[:50], END_WORDS), (names[:3], TWIN_WORDS)):
-            for first, second in combinations(among, 2):
-                if are_pair(first, second, pairs):
-                    return first, second
-    if len(names) == 2 or (len(names) > 2 and _first_two_are_ends(sample[names[:3]], has_header)):
+    names = names[:50]
+    if has_header and (ends := _named_ends(names)):
+        return ends
+    if len(names) == 2:
         return names[0], names[1]
+    possible = [name for name in names if not _is_measure(sample[name])]
+    if has_header and (ends := _twin_ends(possible)):
+        return ends
+    if len(possible) < 2 and not set(possible) & set(names[:2]):
+        possible = names  # Ids may look like decimals, as those of arXiv do.
+    if len(names) > 2 and possible[:2] == names[:2]:
+        if _first_two_are_ends(sample[names[:3]], has_header) and not _others_look_more_like_ends(sample[possible]):
+            return names[0], names[1]
+    elif len(possible) == 2:
+        first, second = (sample[name] for name in possible)
+        if _share(first, second) > 0 or not (_is_numeric(first) or _is_numeric(second)):
+            return possible[0], possible[1]
     raise InputError(
         f"It is not clear which two columns hold the nodes, among {few(sample.columns, 15)}. "
         "Name them with source= and target= (--source and --target)."
     )
+
+
+def _named_ends(names: list[Hashable]) -> tuple[Hashable, Hashable] | None:
+    """The source and then the target, wherever they stand. Fields differ on which of a head and a tail comes first."""
+    for first, second in combinations(names, 2):
+        if are_pair(first, second, END_WORDS):
+            difference = next(pair for pair in zip(words(first), words(second), strict=True) if pair[0] != pair[1])
+            return (first, second) if difference in END_WORDS or "head" in difference else (second, first)
+    return None
+
+
+def _twin_ends(names: list[Hashable]) -> tuple[Hashable, Hashable] | None:
+    """Names such as x1 and x2 could be any two attributes, so they count only at the front, or if they say "id"."""
+    twins = [pair for pair in combinations(names, 2) if are_pair(*pair, TWIN_WORDS)]
+    in_front = [pair for pair in twins if pair[1] in names[:3]]
+    # Splink puts the names of the two records' tables before their ids.
+    in_front = [pair for pair in in_front if "dataset" not in words(pair[0])]
+    return next(iter(in_front + [pair for pair in twins if "id" in words(pair[0])]), None)
+
+
+def _others_look_more_like_ends(sample: pd.DataFrame) -> bool:
+    """Whether the first two columns have no value in common, while two columns of varied text have many."""
+    if _share(sample.iloc[:, 0], sample.iloc[:, 1]) > 0:
+        return False
+    least = max(min(len(set(_cells(sample[name]))) for name in sample.columns[:2]), 2)
+    texts = [cells for _, cells in sample.items() if len(set(_cells(cells))) >= least and not _is_numeric(cells)]
+    return any(_share(*pair) > 0.1 for pair in combinations(texts, 2))
 
 
 def is_row_number(name: Hashable) -> bool:
@@ -151,11 +195,9 @@ def is_row_number(name: Hashable) -> bool:
 
 
 def _first_two_are_ends(three: pd.DataFrame, has_header: bool) -> bool:
-    first, second, third = (set(three[name].dropna().astype(str)) for name in three)
+    first, second, third = (set(_cells(three[name])) for name in three)
     if first & third and not first & second and not _is_numeric(three.iloc[:, 2]):
         return False  # Node, relation, node.
-    if has_header and {"time", "timestamp", "date", "datetime"}.intersection(words(three.columns[0])):
-        return False
     # A first column that never repeats may number the rows. A few rows say nothing about that.
     numbers_rows = len(first) == len(three) and len(three) >= (3 if second & third else 10)
     if not has_header:
@@ -185,18 +227,38 @@ def _is_categorical(column: pd.Series) -> bool:
     return isinstance(kind, pd.CategoricalDtype) or isinstance(getattr(kind, "pyarrow_dtype", None), pa.DictionaryType)
 
 
-def _rough_numbers(column: pd.Series) -> pd.Series:
-    return pd.to_numeric(column.dropna().astype(str).str.replace(",", ".").astype(object), errors="coerce")
+def _cells(column: pd.Series) -> list[str]:
+    return [str(cell) for cell in column.dropna().tolist()]
+
+
+def _share(one: pd.Series, other: pd.Series) -> float:
+    """The share of the less varied column's values that the other has too."""
+    first, second = set(_cells(one)), set(_cells(other))
+    return len(first & second) / max(min(len(first), len(second)), 1)
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    """The cells that are numbers. Here true and false are not."""
+    cells = [cell for cell in _cells(column) if cell.lower() not in ("true", "false")]
+    parsed = parse_numbers(pa.chunked_array([cells], pa.string()), ".").numbers.drop_null().to_numpy()
+    return parsed[~np.isnan(parsed)]
 
 
 def _is_numeric(column: pd.Series) -> bool:
     """Mostly numbers. The exceptions are then reported, rather than switching the weights off unseen."""
-    return bool(_rough_numbers(column).notna().mean() >= 0.5)
+    return 2 * len(_numbers(column)) >= max(column.count(), 1)
+
+
+def _is_measure(column: pd.Series) -> bool:
+    """Whether the name says that the column measures something, or its numbers are not whole."""
+    if isinstance(column.name, str) and MEASURE_WORDS.intersection(words(column.name)[-1:]):
+        return True
+    return _is_numeric(column) and bool(np.modf(_numbers(column))[0].any())
 
 
 def _holds_times(column: pd.Series) -> bool:
     """Unix times from 1973 on, dates written as 20240131, or years."""
-    numbers = _rough_numbers(column).dropna()
+    numbers = pd.Series(_numbers(column))
     whole = (numbers % 1 == 0).all()
     calendar = numbers.between(1900_00_00, 2100_00_00).all() or numbers.between(1900, 2100).all()
     return bool(numbers.between(1e8, 1e19).all() or (whole and calendar))

@@ -16,6 +16,7 @@ from propagule.graph.edge_columns import SAMPLE_ROWS, EdgeColumns, check_one_kin
 from propagule.graph.layers import SOLE_NAME, check_layer_count, layer_name
 from propagule.graph.numbering import joined_ids, number_ids
 from propagule.ids import TEXT, as_index, as_text, few
+from propagule.tables.cells import to_numbers
 
 NEEDS_WEIGHTS = "A minimum weight needs weights. Name their column with weight= (--weight)."
 IGNORE_WEIGHTS = "To ignore the weights, pass weight=False (--weight none)."
@@ -210,6 +211,8 @@ def _from_python(values: Any) -> pd.DataFrame:
 
 
 def _as_weights(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind in "OU" and (text := as_index(column)).dtype == TEXT:
+        return to_numbers(pa.chunked_array([as_text(text)]), column.name, ".")[0].to_numpy()
     return pd.to_numeric(column, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
 
 

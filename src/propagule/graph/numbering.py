@@ -1,6 +1,6 @@
 """Number the ids in the columns of an edge table."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from uuid import UUID
 
 import numpy as np
@@ -86,7 +86,12 @@ def _as_ids(column: pd.Series) -> pd.Index:
             )
         column = as_index(values)
     ids = as_index(column)
-    if ids.dtype == object and isinstance(next(iter(ids.dropna()[:1]), None), UUID):
+    first = next(iter(ids.dropna()[:1]), None) if ids.dtype == object else None
+    if not isinstance(first, Hashable):
+        raise InputError(
+            f"The column {column.name!r} holds lists or records, not ids. Give each edge a row of its own."
+        )
+    if isinstance(first, UUID):
         return as_index(as_text(ids))
     if ids.dtype.kind != "f":
         return ids

@@ -7,6 +7,7 @@ import numpy as np
 from propagule.engine.protocol import Engine, Operator
 from propagule.progress import stage
 from propagule.solvers import extend_to_far_nodes, solve
+from propagule.solvers.stiffness import softened
 from propagule.solvers.tolerance import exact_tolerance, faintness
 
 
@@ -17,7 +18,7 @@ def pagerank(engine: Engine, seeds: np.ndarray, damping: float = 0.85) -> tuple[
     `seeds` holds a weight for each node, or a column of them for each of several sets. Gives the scores, and which
     nodes are reached, in the same shape.
     """
-    sources = seeds.reshape(engine.size, -1)
+    engine, sources = softened(engine)[0], seeds.reshape(engine.size, -1)
     diagonal = engine.degrees / damping
     tolerances = [exact_tolerance(engine.size) * faintness(diagonal, column) for column in sources.T]
     solved = solve(engine, diagonal, sources, min(tolerances))

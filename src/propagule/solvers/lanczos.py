@@ -36,6 +36,7 @@ def survival(engine: Engine, free: np.ndarray, total: float) -> np.ndarray:
     basis: list[np.ndarray] | None = []
     history: list[tuple[float, float, float, float]] = []
     weights, steps, check, converged = np.zeros(0), 0, 8, False
+    most = min(MOST_ITERATIONS, 1000 + 10 * engine.size)
     with stage("Diffusing") as advance:
         for vector, alpha, beta, mass, peak in _recurrence(engine, free / norm):
             advance(1)
@@ -52,9 +53,11 @@ def survival(engine: Engine, free: np.ndarray, total: float) -> np.ndarray:
                 # Either no entry can have moved much, or the usual entry has moved by no more than rounding explains.
                 settled = change @ peaks <= accuracy(engine) or np.linalg.norm(change) <= 1e-15 * steps
                 converged = steps < MOST_STEPS and bool(exhausted or settled)
-                if exhausted or settled or check == MOST_ITERATIONS:
+                if exhausted or settled or check == most:
                     break
-                check = min(check + max(2, check // 12), MOST_ITERATIONS)
+                if steps == MOST_STEPS:  # The count only grows, so it cannot converge. Let the quick modes settle.
+                    most = min(most, 2 * check + FEW)
+                check = min(check + max(2, check // 12), most)
 
         result, term = np.zeros(engine.size), np.empty(engine.size)
         vectors = basis or (vector for vector, *_ in _recurrence(engine, free / norm))
