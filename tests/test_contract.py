@@ -1,5 +1,7 @@
 """What every method owes its user, on both engines."""
 
+import warnings
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -82,8 +84,8 @@ def test_the_heavier_edge_wins(build, method):
 
 
 @pytest.mark.parametrize("weights", [[1e40] + [1] * 99, np.geomspace(1e-60, 1, 7).tolist() * 15], ids=["one", "spread"])
-@pytest.mark.filterwarnings("ignore::propagule.PropaguleWarning", "ignore::propagule.ConvergenceWarning")
 def test_every_method_answers_whatever_the_range_of_the_weights(weights):
+    warnings.simplefilter("ignore", pg.ConvergenceWarning)  # Across sixty decades a solver may rightly warn.
     edges = [(*edge[:2], weight) for edge, weight in zip(weighted_edges(), weights, strict=False)]
     graph = pg.Graph.from_edges(edges)
     for method in "auto", "diffusion", "epidemic", "pagerank":

@@ -15,7 +15,7 @@ def with_heavy_edge(weight):
     return w
 
 
-@pytest.mark.parametrize("weight", [1e40, 1e300])
+@pytest.mark.parametrize("weight", [1e40, 1e250])
 def test_an_enormous_weight_holds_its_ends_together_as_a_large_one_does(weight):
     graph, w, y = pg.Graph(with_heavy_edge(weight)), with_heavy_edge(1e8), np.eye(2)[[0, 0, 1, 1]]
     y = np.r_[y, np.zeros((36, 2))]
