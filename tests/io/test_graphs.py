@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from propagule import InputError, PropaguleWarning, read_graph
+from propagule import Graph, InputError, PropaguleWarning, read_graph
 
 
 def edges_of(path, **options):
@@ -213,3 +213,28 @@ def test_gml_may_repeat_edges(write):
 def test_a_saved_graph_is_recognised(write, tmp_path):
     read_graph(write(CLEAN)).save(tmp_path / "saved.npz")
     assert edges_of(tmp_path / "saved.npz") == EDGES
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_edges_give_one_graph_from_every_format_and_in_any_order(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    ids = ["007", "7", "NA", "Zoë", 'a "b", c', "two\nlines", "1e5", "true", "x;y"]
+    ends = {name: random.choice(ids, 30) for name in ("source", "target")}
+    frame = pd.DataFrame(ends | {"weight": random.integers(1, 9999, 30) / 1000, "kind": random.choice(["p", "q"], 30)})
+
+    def arrows(graph):
+        order = np.argsort(graph.nodes.to_numpy(str))
+        return [layer.outgoing.product(np.eye(len(graph)))[np.ix_(order, order)] * layer.unit for layer in graph.layers]
+
+    options = {"layer": "kind", "directed": True}
+    expected = arrows(Graph.from_edges(frame, **options))
+    for name, save in {
+        "e.csv": lambda table, path: table.to_csv(path),
+        "e.tsv": lambda table, path: table.to_csv(path, sep="\t", index=False),
+        "e.txt": lambda table, path: table.to_csv(path, sep=";", decimal=",", float_format="%.4f", index=False),
+        "e.xlsx": lambda table, path: table.to_excel(path, index=False),
+        "e.parquet": lambda table, path: table.to_parquet(path),
+        "e.json": lambda table, path: table.to_json(path, orient="records"),
+    }.items():
+        save(frame.iloc[random.permutation(30), random.permutation(4)], tmp_path / name)
+        np.testing.assert_allclose(arrows(read_graph(tmp_path / name, **options)), expected, rtol=1e-5, err_msg=name)
