@@ -129,6 +129,7 @@ def test_an_empty_row_can_keep_its_place(write):
     path = write("a,b\n,\n1,2\n\n,\n3,4\n,\n,\n")
     assert cells(path, keep_empty=True)["a"] == [None, "1", None, "3"]
     assert cells(path)["a"] == ["1", "3"]
+    assert [len(cells(path, keep_empty=True, size=size)["a"]) for size in (4, 5, 6, 7)] == [4, 5, 6, 4]
     assert cells(write("text\r\none\r\n\r\ntwo\r\n\r\n"), keep_empty=True) == {"text": ["one", None, "two"]}
 
 

@@ -82,6 +82,7 @@ def perform(options: Namespace, *, on_screen: bool) -> Outcome:
     if outcome.table is not None and outcome.glimpse is not None:
         if on_screen:
             hint = f"All are in {options.output}." if options.output else "Pass -o FILE to get them all."
+            hint = f"The best are in {options.output}." if export_of(options) == ".graphml" else hint
             show(outcome.glimpse, len(outcome.table), hint)
         elif options.output is None:
             if sys.__stdout__ is None and not any(_paths(options, options.output_options)):

@@ -24,9 +24,12 @@ Body = bytes | memoryview
 
 
 def read_columns(
-    data: bytes | mmap, layout: Layout, places: list[int], *, is_typed_in: bool, keep_empty: bool
+    data: bytes | mmap, layout: Layout, places: list[int], *, is_typed_in: bool, keep_empty: bool, size: int | None
 ) -> list[pa.ChunkedArray]:
-    """The columns at `places`. A file that `is_typed_in` by hand may have short rows, and remarks in one column."""
+    """The columns at `places`. A file that `is_typed_in` by hand may have short rows, and remarks in one column.
+
+    Empty rows at the end are kept only to make up the `size` that the table must have.
+    """
     end = _end_of_rows(data, layout)
     if layout.offset >= end:
         raise InputError("It has a header but no rows.")
@@ -53,6 +56,8 @@ def read_columns(
     table = table if remarks is None else _without(table, remarks)
     if not keep_empty and all(column.null_count for column in table.columns):
         table = _without(table, reduce(pc.and_, (column.is_null() for column in table.columns)))
+    if keep_empty and size and 0 < size - len(table) <= count_lines(data[end:]):
+        table = pa.concat_tables([table, table.take(pa.nulls(size - len(table), pa.int64()))])
     return [table[str(place)] for place in places]
 
 

@@ -142,7 +142,9 @@ def _open_text(data: bytes | mmap, expected: Expected, path: Path) -> Table:
 
     def read(names: Sequence[Hashable], keep_empty: bool) -> Columns:
         wanted = [places[name] for name in names]
-        columns = read_columns(data, layout, wanted, is_typed_in=bool(expected.knows), keep_empty=keep_empty)
+        columns = read_columns(
+            data, layout, wanted, is_typed_in=bool(expected.knows), keep_empty=keep_empty, size=expected.size
+        )
         return dict(zip(names, columns, strict=True))
 
     mark = file_mark([cell for row in layout.sample for cell in row[:100]], semicolons=layout.delimiter == ";")
