@@ -118,6 +118,11 @@ def test_networkx_keeps_its_ids_and_isolated_nodes():
     assert pg.rank(graph, [(0, 0)], "epidemic").scores.tolist() == [1, 1 / 2, 1 / 2, 1 / 3, 0]
 
 
+def test_networkx_ids_that_differ_by_a_no_break_space_are_one_node():
+    graph = pg.Graph.from_edges(nx.Graph([("a\u00a0", "b"), ("a", "c")]))
+    assert dict(zip(graph.nodes, graph.edges.degrees, strict=True)) == {"a": 2, "b": 1, "c": 1}
+
+
 def test_the_graph_and_the_callers_arrays_are_independent():
     w = twins.random_adjacency(0)
     matrix, points = sparse.csr_array(w), np.random.default_rng(0).random((40, 3), np.float32)

@@ -7,8 +7,7 @@ Format 2 holds `propagule_format`, and:
   `indptr`, `indices` and `weights` (empty if all equal). A directed one has them again under `layer_k_outgoing_` and
   `layer_k_incoming_`. A link layer from an earlier table has only `layer_k_codes` and `layer_k_values_json`;
 - with a table: what `Features.to_arrays` gives, from which its own link layers follow;
-- with its neighbours: for each of the spaces `full` and `compact`, its `<space>_rows` and `<space>_distances`.
-  `compact_points` is there unless the two spaces are one.
+- with its neighbours: what `Features.neighbour_arrays` gives.
 
 Format 1 has no `layers_json`. Its one layer has no prefix, and its table is only the points.
 """
@@ -69,31 +68,14 @@ def read_layers(arrays: Arrays, size: int) -> list[Layer]:
     return [_read_layer(arrays, str(name), f"layer_{number}_", size) for number, name in enumerate(names)]
 
 
-def neighbour_arrays(features: "Features") -> dict[str, np.ndarray]:
-    """Any search that has not run yet runs now."""
-    arrays = {} if features.compact is features.full else {"compact_points": features.compact.points}
-    for name, space in ("full", features.full), ("compact", features.compact):
-        arrays[f"{name}_rows"], arrays[f"{name}_distances"] = space.neighbours
-    return arrays
-
-
 def read_table(arrays: Arrays, size: int) -> "Features | None":
     """The encoded table, with its neighbours if they were stored."""
     if "points" not in arrays and "points_data" not in arrays:
         return None
-    # Imported here because a graph of edges alone needs none of it.
-    from propagule.graph.features import Features
-    from propagule.neighbours.nearest import Neighbours
-    from propagule.neighbours.space import Space
+    from propagule.graph.features import Features  # Imported here because a graph of edges alone needs none of it.
 
     features = Features.from_arrays(arrays)
-    sizes = {size, features.size}
-    if "full_rows" in arrays:
-        features.compact = Space(arrays["compact_points"]) if "compact_points" in arrays else features.full
-        for name, space in ("full", features.full), ("compact", features.compact):
-            space.neighbours = Neighbours(_row_numbers(arrays[f"{name}_rows"], size), arrays[f"{name}_distances"])
-            sizes |= {space.points.shape[0], len(space.neighbours.rows)}
-    if len(sizes) > 1:
+    if features.size != size:
         raise ValueError("its features do not fit its nodes")
     return features
 

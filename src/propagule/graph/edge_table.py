@@ -15,7 +15,7 @@ from propagule.errors import InputError, PropaguleWarning
 from propagule.graph.edge_columns import SAMPLE_ROWS, EdgeColumns, check_one_kind, choose_columns, names_one_kind
 from propagule.graph.layers import SOLE_NAME, check_layer_count, layer_name
 from propagule.graph.numbering import joined_ids, number_ids
-from propagule.ids import TEXT, as_index, as_text, few
+from propagule.ids import TEXT, as_index, as_text, few, tidy
 from propagule.tables.cells import to_numbers
 
 NEEDS_WEIGHTS = "A minimum weight needs weights. Name their column with weight= (--weight)."
@@ -116,6 +116,15 @@ def stack_layers(lists: Mapping[str, EdgeList]) -> EdgeList:
         tuple(names),
         any(part.directed for part in parts),
     )
+
+
+def without_spaced_twins(edges: EdgeList) -> EdgeList:
+    """The edges with one node for ids that differ only in the spaces around them."""
+    if edges.nodes.dtype != TEXT or not as_index(tidy(as_text(edges.nodes))).has_duplicates:
+        return edges
+    codes, nodes = pd.factorize(as_index(tidy(as_text(edges.nodes)).fill_null("")))
+    sides = None if edges.sides is None else edges.sides[np.unique(codes, return_index=True)[1]]
+    return replace(edges, nodes=nodes, sources=codes[edges.sources], targets=codes[edges.targets], sides=sides)
 
 
 def warn_of_missing_ends(dropped: int, rows: int) -> None:

@@ -15,7 +15,7 @@ from propagule.engine.threads import parallel_map
 from propagule.errors import InputError
 from propagule.graph import arrays as stored
 from propagule.graph.adjacency import from_edge_list, from_matrices
-from propagule.graph.edge_table import EdgeList, parse_edges, stack_layers
+from propagule.graph.edge_table import EdgeList, parse_edges, stack_layers, without_spaced_twins
 from propagule.graph.layers import Layer, largest_unit, link_layer, summed_arrows, summed_edges
 from propagule.ids import as_index, few, make_index
 
@@ -65,6 +65,8 @@ class Graph:
         if several:
             edges = stack_layers({name: parse_edges(table, **columns) for name, table in edges.items()})
         parsed = edges if isinstance(edges, EdgeList) else parse_edges(edges, **columns)
+        if hasattr(edges, "is_multigraph"):  # NetworkX brings its own list of nodes.
+            parsed = without_spaced_twins(parsed)
         return cls.assemble(parsed.nodes, from_edge_list(parsed), sides=parsed.sides)
 
     @classmethod
@@ -90,15 +92,12 @@ class Graph:
             text_model: A sentence model with which to encode columns of text.
             embedding: The matrix of an AnnData to use.
         """
-        from propagule.graph.features import Features  # Imported here because an edge list needs none of it.
-        from propagule.tables.annotated import is_annotated
+        from propagule.graph.aligning import own_nodes  # Imported here because an edge list needs none of it.
+        from propagule.graph.features import Features
 
         options = {"links": links, "schema": schema, "text_model": text_model, "embedding": embedding}
         features = Features.from_table(table, metric, **options)
-        if nodes is None and isinstance(table, pd.DataFrame | pd.Series):
-            nodes = table.index
-        elif nodes is None and is_annotated(table):
-            nodes = table.obs_names
+        nodes = own_nodes(table, nodes, features)
         return cls.assemble(make_index(nodes, features.size)).with_encoded(features)
 
     @classmethod
@@ -198,7 +197,7 @@ class Graph:
             arrays["sides"] = self.sides
         if self.table is not None:
             arrays |= self.table.to_arrays()
-        return arrays | (stored.neighbour_arrays(self.features) if neighbours and self.features else {})
+        return arrays | (self.features.neighbour_arrays() if neighbours and self.features else {})
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the graph with its neighbours to a `.npz` file, whole or not at all. `read_graph` opens it."""
