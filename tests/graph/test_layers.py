@@ -8,7 +8,8 @@ import twins
 from scipy import sparse
 
 import propagule as pg
-from propagule.graph.edge_table import parse_edges, stack_layers
+from propagule.graph.edge_list import stack_layers
+from propagule.graph.edge_table import parse_edges
 from propagule.published.pagerank import directed_pagerank
 
 

@@ -8,11 +8,17 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from propagule.errors import InputError, PropaguleWarning
+from propagule.graph.column_samples import (
+    cell_texts,
+    holds_times,
+    is_categorical,
+    is_numeric,
+    numbers_in,
+    shared_values,
+)
 from propagule.ids import few
-from propagule.tables.cells import parse_numbers
 
 SAMPLE_ROWS = 1000
 
@@ -154,7 +160,7 @@ def _choose_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable]:
             return names[0], names[1]
     elif len(possible) == 2:
         first, second = (sample[name] for name in possible)
-        if _share(first, second) > 0 or not (_is_numeric(first) or _is_numeric(second)):
+        if shared_values(first, second) > 0 or not (is_numeric(first) or is_numeric(second)):
             return possible[0], possible[1]
     raise InputError(
         f"It is not clear which two columns hold the nodes, among {few(sample.columns, 15)}. "
@@ -182,11 +188,11 @@ def _twin_ends(names: list[Hashable]) -> tuple[Hashable, Hashable] | None:
 
 def _others_look_more_like_ends(sample: pd.DataFrame) -> bool:
     """Whether the first two columns have no value in common, while two columns of varied text have many."""
-    if _share(sample.iloc[:, 0], sample.iloc[:, 1]) > 0:
+    if shared_values(sample.iloc[:, 0], sample.iloc[:, 1]) > 0:
         return False
-    least = max(min(len(set(_cells(sample[name]))) for name in sample.columns[:2]), 2)
-    texts = [cells for _, cells in sample.items() if len(set(_cells(cells))) >= least and not _is_numeric(cells)]
-    return any(_share(*pair) > 0.1 for pair in combinations(texts, 2))
+    least = max(min(len(set(cell_texts(sample[name]))) for name in sample.columns[:2]), 2)
+    texts = [cells for _, cells in sample.items() if len(set(cell_texts(cells))) >= least and not is_numeric(cells)]
+    return any(shared_values(*pair) > 0.1 for pair in combinations(texts, 2))
 
 
 def is_row_number(name: Hashable) -> bool:
@@ -195,8 +201,8 @@ def is_row_number(name: Hashable) -> bool:
 
 
 def _first_two_are_ends(three: pd.DataFrame, has_header: bool) -> bool:
-    first, second, third = (set(_cells(three[name])) for name in three)
-    if first & third and not first & second and not _is_numeric(three.iloc[:, 2]):
+    first, second, third = (set(cell_texts(three[name])) for name in three)
+    if first & third and not first & second and not is_numeric(three.iloc[:, 2]):
         return False  # Node, relation, node.
     # A first column that never repeats may number the rows. A few rows say nothing about that.
     numbers_rows = len(first) == len(three) and len(three) >= (3 if second & third else 10)
@@ -209,56 +215,21 @@ def _choose_weight(others: pd.DataFrame) -> Hashable | None:
     names = [name for name in others.columns if not is_row_number(name)]
     for known in WEIGHT_NAMES:
         for name in names:
-            if " ".join(words(name)) == known and (_is_numeric(others[name]) or known == "weight"):
+            if " ".join(words(name)) == known and (is_numeric(others[name]) or known == "weight"):
                 return name if others[name].notna().any() else None
     # Without a header, a fourth column is by custom the time.
     if not names or len(names) > (1 if isinstance(names[0], str) else 2):
         return None
     column = others[names[0]]
-    if _is_categorical(column):  # Such as the key of a `key=value` folder.
+    if is_categorical(column):  # Such as the key of a `key=value` folder.
         return None
-    if NOT_WEIGHT_WORDS.intersection(words(names[0])) or not _is_numeric(column) or _holds_times(column):
+    if NOT_WEIGHT_WORDS.intersection(words(names[0])) or not is_numeric(column) or holds_times(column):
         return None
     return names[0]
-
-
-def _is_categorical(column: pd.Series) -> bool:
-    kind = column.dtype
-    return isinstance(kind, pd.CategoricalDtype) or isinstance(getattr(kind, "pyarrow_dtype", None), pa.DictionaryType)
-
-
-def _cells(column: pd.Series) -> list[str]:
-    return [str(cell) for cell in column.dropna().tolist()]
-
-
-def _share(one: pd.Series, other: pd.Series) -> float:
-    """The share of the less varied column's values that the other has too."""
-    first, second = set(_cells(one)), set(_cells(other))
-    return len(first & second) / max(min(len(first), len(second)), 1)
-
-
-def _numbers(column: pd.Series) -> np.ndarray:
-    """The cells that are numbers. Here true and false are not."""
-    cells = [cell for cell in _cells(column) if cell.lower() not in ("true", "false")]
-    parsed = parse_numbers(pa.chunked_array([cells], pa.string()), ".").numbers.drop_null().to_numpy()
-    return parsed[~np.isnan(parsed)]
-
-
-def _is_numeric(column: pd.Series) -> bool:
-    """Mostly numbers. The exceptions are then reported, rather than switching the weights off unseen."""
-    return 2 * len(_numbers(column)) >= max(column.count(), 1)
 
 
 def _is_measure(column: pd.Series) -> bool:
     """Whether the name says that the column measures something, or its numbers are not whole."""
     if isinstance(column.name, str) and MEASURE_WORDS.intersection(words(column.name)[-1:]):
         return True
-    return _is_numeric(column) and bool(np.modf(_numbers(column))[0].any())
-
-
-def _holds_times(column: pd.Series) -> bool:
-    """Unix times from 1973 on, dates written as 20240131, or years."""
-    numbers = pd.Series(_numbers(column))
-    whole = (numbers % 1 == 0).all()
-    calendar = numbers.between(1900_00_00, 2100_00_00).all() or numbers.between(1900, 2100).all()
-    return bool(numbers.between(1e8, 1e19).all() or (whole and calendar))
+    return is_numeric(column) and bool(np.modf(numbers_in(column))[0].any())

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from propagule.errors import InputError
 from propagule.graph.edge_columns import EdgeColumns, choose_columns
-from propagule.graph.edge_table import EdgeList, parse_edges
+from propagule.graph.edge_list import EdgeList
+from propagule.graph.edge_table import parse_edges
 from propagule.ids import few
 from propagule.io.layout import HEADER_ADVICE
 from propagule.io.table import TOTAL, Columns, Table, texts

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from propagule.errors import InputError
 from propagule.graph.edge_columns import find_column, is_row_number
-from propagule.graph.edge_table import EdgeList
+from propagule.graph.edge_list import EdgeList
 from propagule.graph.graph import Graph
 from propagule.graph.joins import counts_rows, find_key
 from propagule.ids import make_index

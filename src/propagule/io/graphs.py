@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from propagule.errors import InputError
-from propagule.graph.edge_table import EdgeList, keep_sound_edges, parse_edges, stack_layers
+from propagule.graph.edge_list import EdgeList, keep_sound_edges, stack_layers
+from propagule.graph.edge_table import parse_edges
 from propagule.graph.graph import Graph
 from propagule.ids import as_index, as_text, make_index, tidy
 from propagule.io.edge_lists import read_edges

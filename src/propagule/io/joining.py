@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from propagule.errors import InputError
-from propagule.graph.edge_table import EdgeList
+from propagule.graph.edge_list import EdgeList
 from propagule.graph.graph import Graph
 from propagule.graph.joins import first_number, match_rows, qualified, spare_rows, transposed, without_rows
 from propagule.ids import as_index, as_text, few

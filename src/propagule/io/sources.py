@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from propagule.errors import InputError
-from propagule.graph.edge_table import EdgeList
+from propagule.graph.edge_list import EdgeList
 from propagule.graph.graph import Graph
 from propagule.io.features import Rows, read_rows
 from propagule.io.joining import side_by_side
