@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -9,11 +10,15 @@ import numpy as np
 
 from propagule.api.given import given_labels
 from propagule.api.labelling import Labelling
+from propagule.api.leaks import without_leaks
 from propagule.api.published import PUBLISHED, published
+from propagule.api.spelling import misspelt_classes
 from propagule.errors import InputError
 from propagule.graph.graph import Graph, checked
-from propagule.labelling.auto import auto
-from propagule.labelling.shares import checked_shares
+from propagule.model.targets.classes.answers import Answers, learn_classes
+from propagule.model.targets.classes.given import Given
+from propagule.model.targets.classes.shares import checked_shares
+from propagule.model.targets.classes.slips import learn_without_slips
 from propagule.options import chosen_options
 
 # The options that each method takes.
@@ -40,17 +45,24 @@ def classify(
 
     Parameters
     ----------
+    graph
+        The nodes, with their edges or their columns or both.
     labels
         A mapping or a Series from id to label, or a sequence in node order with None or NaN for the unknown.
     method
         "auto" has nothing to tune. It alone calibrates its confidence, judges the labels and estimates its accuracy.
         "laplacian", "sharpened", "ensemble" and "poisson" are as published.
     class_prior
-        For "auto": each class's share of all nodes, as a mapping or in the order of the sorted classes.
+        For "auto": each class's share of all nodes, as a mapping or in the order of the sorted classes. Shares
+        that the labels contradict are set aside, with a warning.
     min_confidence
         Nodes with a lower confidence get no answer. Given labels always stay.
     n_neighbors, mu, sharpen
         The settings of the published methods.
+
+    Returns
+    -------
+    A `Labelling`: each node's label, confidence and novelty, the trust in each given label, and the likely accuracy.
 
     Examples
     --------
@@ -64,39 +76,41 @@ def classify(
         raise InputError(f"min_confidence must be a number from 0 to 1, not {min_confidence!r}.")
     given = given_labels(checked(graph).nodes, labels)
     _check_classes(len(given.classes), len(graph))
-    if method == "auto":
-        verdict = auto(graph, given, None if class_prior is None else checked_shares(class_prior, given.classes))
-        scores, probabilities, accuracy = verdict.scores, verdict.probabilities, verdict.accuracy
-    else:
-        (scores, probabilities), accuracy = published(graph, given, method, **options), None
+    graph = without_leaks(graph, given.rows, given.codes, given.classes)
+    if method != "auto":
+        return _labelling(graph, given, method, *published(graph, given, method, **options), min_confidence)
+    shares = None if class_prior is None else checked_shares(class_prior, given.classes)
 
-    names = given.classes.astype(object)
+    def learn(labels: Given, codes: np.ndarray) -> Answers:
+        return learn_classes(graph, labels, None if shares is None else shares[codes] / shares[codes].sum())
+
+    answers = learn_without_slips(given, misspelt_classes(given.classes, given.codes), learn)
+    result = _labelling(graph, given, method, answers.scores, answers.probabilities, min_confidence)
+    ids, favoured = graph.nodes[given.rows], answers.probabilities[given.rows].argmax(axis=1)
+    beaten = favoured != given.codes
+    return replace(
+        result,
+        trust=dict(zip(ids.tolist(), result.confidence[given.rows].tolist(), strict=True)),
+        likelier=dict(zip(ids[beaten].tolist(), given.classes.astype(object)[favoured[beaten]], strict=True)),
+        accuracy=answers.accuracy,
+        caution=answers.caution,
+        novelty=answers.novelty,
+        model=answers.model,
+    )
+
+
+def _labelling(
+    graph: Graph, given: Given, method: str, scores: np.ndarray, probabilities: np.ndarray, least: float | None
+) -> Labelling:
+    """Each node gets its given label, or else its likeliest class if that has a probability of at `least`."""
     codes = probabilities.argmax(axis=1)
-    favoured = codes[given.rows]
     codes[given.rows] = given.codes
     confidence = probabilities[np.arange(len(codes)), codes]
     is_given = np.zeros(len(codes), bool)
     is_given[given.rows] = True
-    answers = names[codes]
-    answers[~is_given & ((confidence == 0) | (confidence < (min_confidence or 0)))] = None
-    trust, likelier = {}, {}
-    if method == "auto":
-        ids, beaten = graph.nodes[given.rows], favoured != given.codes
-        trust = dict(zip(ids.tolist(), confidence[given.rows].tolist(), strict=True))
-        likelier = dict(zip(ids[beaten].tolist(), names[favoured[beaten]], strict=True))
-    return Labelling(
-        graph.nodes,
-        answers,
-        given.classes,
-        probabilities,
-        confidence,
-        scores,
-        is_given,
-        method,
-        trust,
-        likelier,
-        accuracy,
-    )
+    labels = given.classes.astype(object)[codes]
+    labels[~is_given & ((confidence == 0) | (confidence < (least or 0)))] = None
+    return Labelling(graph.nodes, labels, given.classes, probabilities, confidence, scores, is_given, method)
 
 
 def machine_memory() -> float:

@@ -15,7 +15,7 @@ from propagule.api.classify import classify
 from propagule.errors import InputError
 from propagule.graph.graph import Graph
 from propagule.ids import as_index, locate
-from propagule.labelling.new_rows import distributions_of, vote
+from propagule.model.new_rows import distributions_of, vote
 
 
 class GraphClassifier(ClassifierMixin, BaseEstimator):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from propagule.errors import InputError
 from propagule.ids import as_index, encode_labels, few, locate, unknown_message
-from propagule.labelling.given import Given
+from propagule.model.targets.classes.given import Given
 from propagule.progress import advise
 
 WORDS_FOR_UNKNOWN = frozenset(

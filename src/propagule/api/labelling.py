@@ -2,13 +2,19 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from propagule.labelling.accuracy import Estimate
+from propagule.api.obs import PREFIX, to_obs
+from propagule.graph.views import default_edges
+from propagule.model.estimate import Estimate
+from propagule.model.fit import Model
+from propagule.model.targets.classes.novelty import novel_clusters
+from propagule.model.targets.classes.target import ClassBlend
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +32,26 @@ class Labelling:
     trust: Mapping[Hashable, float] = field(default_factory=dict)  # The chance that each given label is right.
     likelier: Mapping[Hashable, Any] = field(default_factory=dict)  # For a given label that another class beats.
     accuracy: Estimate | None = None  # Of the likeliest classes, whatever `min_confidence` leaves out.
+    caution: str | None = None  # Why the default gives no `accuracy`, and what would help.
+    novelty: np.ndarray | None = None  # The chance that a node is in none of the labelled classes.
+    model: Model[ClassBlend] | None = None  # What the default's fit left.
+
+    @property
+    def evidence(self) -> pd.DataFrame | None:
+        """The columns `view` and `share`: how much of the answer rests on each view. Only the default has it."""
+        return None if self.model is None else self.model.evidence
+
+    @cached_property
+    def novel_clusters(self) -> list[pd.Index]:
+        """The ids in each cluster that seems to be of no labelled class: the largest, and its most typical, first."""
+        if self.model is None or self.novelty is None:
+            return []
+        answered = self.probabilities.any(axis=1)
+        return [self.nodes[rows] for rows in novel_clusters(default_edges(self.model.graph), self.novelty * answered)]
+
+    def to_obs(self, adata: Any, prefix: str = PREFIX) -> None:
+        """Add the columns of `to_frame` to `adata.obs`, matched by `obs_names` and named as in `propagule_label`."""
+        to_obs(self.to_frame(), adata, prefix)
 
     def to_frame(self) -> pd.DataFrame:
         """Every node in input order, with the columns node, label, confidence, given, trust and likelier."""
@@ -58,6 +84,10 @@ class Labelling:
             parts.append(f"{len(self.likelier):,} doubted")
         if unanswered := pd.isna(self.labels).sum():
             parts.append(f"{unanswered:,} unanswered")
+        if clusters := self.novel_clusters:
+            parts.append(f"{sum(map(len, clusters)):,} in clusters with no label, such as around {clusters[0][0]}")
         if self.accuracy:
             parts.append(f"accuracy about {self.accuracy}")
+        elif self.caution:
+            parts.append(f"accuracy unknown: {self.caution}")
         return ", ".join(parts)

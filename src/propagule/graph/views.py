@@ -7,6 +7,7 @@
 | nearest rows | edges | The table: each row's nearest neighbours |
 | columns | points | The table as it is encoded, perhaps sparse |
 | components | points | The same, dense and at most 64 wide |
+| attributes | points | Its named numbers and categories, without text or embeddings, and where their gaps are |
 | means | points | The mean of a node's neighbours' components, in each layer and direction |
 | smoothed | points | The mean of the components over a short walk |
 | degrees | points | A node's degrees in every layer and direction, and its neighbours' |
@@ -29,6 +30,9 @@ from propagule.graph import columns
 from propagule.graph.graph import Graph
 from propagule.graph.layers import Layer
 
+# The powers of ten that degrees may span.
+MOST_DIGITS = 12
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -37,6 +41,7 @@ class View:
     name: str
     kind: str
     build: Callable[[], Any]
+    neighbours: "View | None" = None  # The edges between the nearest of these points, if there is such a view.
 
     @cached_property
     def edges(self) -> Engine:
@@ -77,9 +82,8 @@ def _views(graph: Graph) -> list[View]:
     steps = [step for layer in layers for step in _steps(layer)]
     wide: list[View] = []
     if graph.features is not None and graph.features.points.shape[1]:
-        components = View("columns", "components", partial(_components, graph.features))
-        views += [View("nearest rows", "nearest rows", partial(_nearest_rows, graph.features)), components]
-        views.append(View("columns", "columns", partial(getattr, graph.features, "points")))
+        views += (table := _table_views(graph.features))
+        components = next(view for view in table if view.kind == "components")
         wide.append(View("columns", "dense columns", partial(_dense, graph.features, bool(layers))))
         for step in steps:
             wide.append(View(f"columns over {step.name}", "means", partial(_means, step, components)))
@@ -90,6 +94,40 @@ def _views(graph: Graph) -> list[View]:
         views.append(View("position in the network", "spectral", partial(columns.spectral, steps)))
     name = wide[0].name if len(wide) == 1 else "all columns and degrees"
     return [*views, *wide, View(name, "all columns", partial(_side_by_side, wide))]
+
+
+def _table_views(features: Any) -> list[View]:
+    """Text and embeddings are also seen apart from the other columns, which might drown them."""
+    attributes = [block.axes for block in features.blocks if block.kind in ("number", "category")]
+    tables = {"columns": features}
+    if len(features.blocks) > 1:
+        apart = [block for block in features.blocks if block.kind not in ("number", "category")]
+        tables |= {
+            f"{block.kind} in {block.name}": type(features)(None, _taken(features, [block.axes])) for block in apart
+        }
+    views = []
+    for name, table in tables.items():
+        nearest = View(
+            name.replace("columns", "nearest rows", name == "columns"), "nearest rows", partial(_nearest_rows, table)
+        )
+        views += [nearest, View(name, "components", partial(_components, table), nearest)]
+        views.append(View(name, "columns", partial(getattr, table, "points")))
+    if attributes:
+        views.append(View("columns", "attributes", partial(_attributes, features, attributes)))
+    return views
+
+
+def _taken(features: Any, axes: list[slice]) -> Any:
+    """Some columns of the points."""
+    places = np.r_[*axes]
+    taken = features.points if len(places) == features.points.shape[1] else features.points[:, places]
+    return taken if sparse.issparse(taken) else np.ascontiguousarray(taken)
+
+
+def _attributes(features: Any, axes: list[slice]) -> np.ndarray:
+    taken, gaps = _taken(features, axes), features.gap_flags()
+    taken = taken.toarray() if sparse.issparse(taken) else taken
+    return np.hstack([taken, gaps]) if gaps.size else taken
 
 
 def _networks(layers: list[Layer]) -> list[View]:
@@ -105,11 +143,18 @@ def _networks(layers: list[Layer]) -> list[View]:
 
 def _together(layers: list[Layer], weighted: bool) -> Engine:
     """Each layer weighs 1 at a typical node that it touches, however many edges it has. Links come in that unit."""
-    engines = [layer.edges if weighted else _plain(layer, layer.edges) for layer in layers]
+    engines = [_tempered(layer.edges) if weighted else _plain(layer, layer.edges) for layer in layers]
     if len(engines) == 1:
         return engines[0]
     typical = [engine.degrees[engine.degrees > 0].mean() for engine in engines]
     return combine(engines, [1 if layer.link else 1 / degree for layer, degree in zip(layers, typical, strict=True)])
+
+
+def _tempered(engine: Engine) -> Engine:
+    """The same edges, with a root taken of weights so far apart that float32 would lose the light ones."""
+    degrees = engine.degrees[engine.degrees > 0]
+    digits = np.ptp(np.log10(degrees)) if len(degrees) else 0
+    return engine.reweighted(MOST_DIGITS / digits) if digits > MOST_DIGITS else engine
 
 
 def _steps(layer: Layer) -> list[columns.Step]:

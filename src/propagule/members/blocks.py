@@ -12,13 +12,18 @@ from propagule.members.member import Member, Rows
 
 # Mean-field steps. Later ones change next to nothing.
 BLOCK_STEPS = 3
+# The model has a rate for each pair of classes, which is too many to learn or to pay for beyond this.
+MOST_CLASSES = 100
 
 
 class Blocks(Member):
     """See `blocks`."""
 
     def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
-        return blocks(self.view.edges, labels, *consensus(self.view.edges, labels))[rows]
+        start, reached = consensus(self.view.edges, labels)
+        if start.shape[1] > MOST_CLASSES or not self.view.edges.degrees[reached].any():
+            return np.zeros_like(start[rows])
+        return blocks(self.view.edges, labels, start, reached)[rows]
 
 
 def blocks(engine: Engine, labels: Labels, start: np.ndarray, reached: np.ndarray) -> np.ndarray:

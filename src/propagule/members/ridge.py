@@ -50,7 +50,7 @@ class LinearRidge(_Ridge):
     """Minimises Σ wᵢ (yᵢ − β·xᵢ)² + λ |β|², for dense columns x that are centred on the labels."""
 
     # λ, in units of the mean squared length of a row.
-    PENALTY = 1.0
+    PENALTY = 4.0
 
     def __init__(self, view: View, labels: Labels, prior: float = 1.0) -> None:
         super().__init__(view, labels, prior)

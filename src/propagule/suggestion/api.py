@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from propagule.api.given import given_labels
+from propagule.api.leaks import without_leaks
 from propagule.engine.protocol import Engine
 from propagule.engine.sampling import sample_rows
 from propagule.engine.threads import serial_blas
 from propagule.errors import InputError
 from propagule.graph.graph import Graph, checked
-from propagule.graph.views import neighbour_edges
+from propagule.graph.views import default_edges, neighbour_edges
 from propagule.ids import locate
 from propagule.neighbours.cohesive import cohesive
 from propagule.neighbours.copies import past_copies
@@ -38,8 +39,9 @@ def suggest(graph: Graph, labels: Any, count: int, *, skip: Iterable[Hashable] =
     allowed = _allowed(graph, given.rows, skip, count)
     if not count:
         return []
+    graph = without_leaks(graph, given.rows, given.codes, given.classes)
     labelled, codes, rows = given.rows, given.codes, np.arange(len(graph))
-    engines: list[Engine] = [] if graph.edges is None else [graph.edges]
+    engines: list[Engine] = [default_edges(graph)] if graph.layers else []
     if graph.features is not None and (engines or len(graph) <= TABLE_SAMPLE):
         engines.append(neighbour_edges(graph))
     elif graph.features is not None:

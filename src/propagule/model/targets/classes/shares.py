@@ -13,6 +13,8 @@ from propagule.ids import as_index, few, locate
 
 # Shares are matched to within this ratio, or for this many steps.
 TOLERANCE, MOST_STEPS = 1e-3, 100
+# Shares are refuted if they make the labels e to this power less likely.
+REFUTED = 8.0
 
 
 def checked_shares(class_prior: Any, classes: np.ndarray) -> np.ndarray:
@@ -49,6 +51,15 @@ def matching_offsets(logits: np.ndarray, shares: np.ndarray) -> np.ndarray:
         if np.abs(ratios - 1).max() < TOLERANCE:
             break
     return np.log(np.maximum(factors, np.finfo(np.float64).tiny)).astype(logits.dtype)
+
+
+def refutes(held: np.ndarray, codes: np.ndarray, forced: np.ndarray, usual: np.ndarray) -> bool:
+    """Whether labels with the `held`-out logits are far less likely under `forced` offsets than the `usual` ones."""
+
+    def log_likelihood(offsets: np.ndarray) -> float:
+        return float(np.log(softmax(held + offsets)[np.arange(len(codes)), codes] + 0.01 / len(offsets)).sum())
+
+    return log_likelihood(usual) - log_likelihood(forced) > REFUTED
 
 
 def sampling_offsets(scores: np.ndarray, held: np.ndarray, codes: np.ndarray, judged: np.ndarray) -> np.ndarray:

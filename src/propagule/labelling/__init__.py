@@ -1,1 +1,0 @@
-"""Label every node from a few labelled ones."""

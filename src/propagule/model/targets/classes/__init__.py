@@ -1,0 +1,1 @@
+"""One class for each node, learnt from labels of which some are wrong."""

@@ -1,0 +1,125 @@
+"""From a fit of the classes to each node's probabilities, its novelty, and an estimate of the accuracy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from propagule.engine.blocks import fill, row_sums
+from propagule.engine.threads import serial_blas
+from propagule.graph.graph import Graph
+from propagule.graph.views import default_edges
+from propagule.members.member import MemberSpec
+from propagule.model.estimate import Estimate
+from propagule.model.fit import Model, fit
+from propagule.model.targets.classes.accuracy import estimate_accuracy
+from propagule.model.targets.classes.given import Given
+from propagule.model.targets.classes.novelty import Novelty, novelty
+from propagule.model.targets.classes.shares import matching_offsets, refutes, sampling_offsets
+from propagule.model.targets.classes.target import SEMI_SUPERVISED, SUPERVISED, ClassBlend, Classes
+from propagule.progress import advise, quietly
+
+# The chance that a node beyond a reviewed queue is like the cleared leads.
+CLEARED = 0.96
+# The accuracy is not estimated where the labels do not stand for this share of the nodes.
+UNCOVERED = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """A labelled node's `probabilities` weigh its own label against the rest. A node with no answer has zeros."""
+
+    model: Model[ClassBlend]
+    scores: np.ndarray
+    probabilities: np.ndarray
+    novelty: np.ndarray
+    accuracy: Estimate | None
+    caution: str | None  # Why there is no estimate, and what would help.
+
+
+def learn_classes(
+    graph: Graph,
+    given: Given,
+    shares: np.ndarray | None = None,
+    specs: Sequence[MemberSpec] = SEMI_SUPERVISED + SUPERVISED,
+) -> Answers:
+    """Label every node. `shares` are the classes' shares of all nodes, if they are known."""
+    model = fit(graph, Classes(given, len(graph), specs))
+    blend, calibration = model.blend, model.blend.calibration
+    # Columns answer for every node. Edges answer only where there is a path to a label.
+    components = None if graph.features is not None else default_edges(graph).components
+    answered = np.ones(len(graph), bool) if components is None else np.isin(components, components[given.rows])
+    others = answered.copy() if graph.sides is None else answered & np.isin(graph.sides, graph.sides[given.rows])
+    others[given.rows] = False
+    with serial_blas(), quietly():
+        novel = novelty(graph, given, model.folds, np.flatnonzero(others))
+
+    scores, held = calibration.boldness * model.scores, calibration.boldness * blend.logits
+    offsets, importance = _offsets(scores[answered], held, blend, given.codes, shares)
+    scores += offsets
+    far = np.full(len(offsets), 1 / len(offsets))
+    if novel.outside is not None:
+        far = np.where(np.arange(2) == novel.outside, CLEARED, 1 - CLEARED)
+    # Even a node that nothing reaches keeps the order of its classes.
+    unsure = np.minimum(novel.unsure, 1 - 1e-3)[:, None]
+    probabilities = np.empty(scores.shape)
+    fill(probabilities, lambda rows: (1 - unsure[rows]) * calibration.probabilities(scores[rows]) + unsure[rows] * far)
+    if components is not None:
+        _favour_present(probabilities, components, given)
+    probabilities[~answered] = scores[~answered] = 0
+    probabilities[given.rows] = calibration.of_labels
+    chances = np.where(answered, novel.chance, 1 - 1 / (len(offsets) + 1))
+    chances[given.rows] = 0
+
+    judged = blend.judged
+    if components is not None:  # A label that is alone in its component says nothing of the answers.
+        judged = judged[np.bincount(components[given.rows])[components[given.rows[judged]]] > 1]
+    if caution := _caution(len(judged), calibration.signal, novel):
+        if len(judged):
+            advise(f"The accuracy is not estimated. {caution}")
+        return Answers(model, scores, probabilities, chances, None, caution)
+    agrees = calibration.probabilities(held[judged] + offsets).argmax(axis=1) == given.codes[judged]
+    accuracy = estimate_accuracy(agrees, importance[given.codes[judged]], len(offsets), calibration, novel)
+    return Answers(model, scores, probabilities, chances, accuracy, None)
+
+
+def _offsets(
+    scores: np.ndarray, held: np.ndarray, blend: ClassBlend, codes: np.ndarray, shares: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """What to add to each class's logit, and how much commoner each class is among all nodes than among the labels."""
+    judged = blend.judged
+    if shares is not None:
+        offsets, importance = matching_offsets(scores, shares), shares / blend.calibration.shares
+        if not refutes(held[judged], codes[judged], offsets - np.log(importance), blend.offsets):
+            return offsets, importance
+        advise(
+            "class_prior is not used, because the labels contradict it: with those shares, many labelled nodes would "
+            "get another class than their own. Check the shares, and which class each belongs to."
+        )
+    sampling = sampling_offsets(scores, held[judged], codes, judged) if len(judged) else 0
+    return blend.offsets + np.float32(blend.sizes) * sampling, np.ones(len(blend.offsets))
+
+
+def _caution(judged: int, signal: float, novel: Novelty) -> str | None:
+    if not judged:
+        return "No label can be checked against another. Label a second node of each class."
+    if signal < 0.5:
+        return (
+            "The labels say next to nothing about each other: either each stands for a cluster of its own, or the data "
+            "does not reflect the classes. More labels will tell."
+        )
+    if novel.share > UNCOVERED:
+        remedy = "some nodes at random" if novel.outside is not None else "some of them, such as those from suggest"
+        return f"About {novel.share:.0%} of the nodes are unlike any that has a label. Label {remedy}."
+    return None
+
+
+def _favour_present(probabilities: np.ndarray, components: np.ndarray, given: Given) -> None:
+    """Keep a class that has no label in a node's component, however common it is elsewhere, behind those that do."""
+    present = np.zeros((components.max() + 1, probabilities.shape[1]), bool)
+    present[components[given.rows], given.codes] = True
+    kinds = present.sum(axis=1)[components]
+    rows = np.flatnonzero((kinds > 0) & (kinds < probabilities.shape[1]))
+    own, allowed = probabilities[rows], present[components[rows]]
+    own = np.where(allowed, own, np.minimum(own, own.max(axis=1, where=allowed, initial=0, keepdims=True) / 2))
+    probabilities[rows] = own / row_sums(own)

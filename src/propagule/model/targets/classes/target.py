@@ -1,0 +1,103 @@
+"""Classes as a target: which members learn them, and how those and the labels are weighed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from propagule.engine.blocks import fill, row_sums
+from propagule.members.blocks import Blocks
+from propagule.members.consensus import Consensus
+from propagule.members.forest import Forest
+from propagule.members.labels import Labels
+from propagule.members.member import Member, MemberSpec
+from propagule.members.mixture import Mixture
+from propagule.members.nearby import Nearby
+from propagule.members.ridge import KernelRidge, LinearRidge
+from propagule.model.targets.classes.calibration import Calibration, calibrate
+from propagule.model.targets.classes.given import Given
+from propagule.model.targets.classes.stacking import prior_weights, stack
+
+# Members that lean on the unlabelled nodes, and so work from a single label.
+SEMI_SUPERVISED = (
+    MemberSpec(Consensus, "network", 1.0),
+    MemberSpec(Blocks, "network", 0.2),
+    MemberSpec(Nearby, "layer", 0.2),
+    MemberSpec(Consensus, "nearest rows", 1.0),
+    MemberSpec(Nearby, "nearest rows", 0.2),
+    MemberSpec(Mixture, "components", 0.5),
+    MemberSpec(Mixture, "smoothed", 0.5),
+    MemberSpec(KernelRidge, "smoothed", 1.0),
+    MemberSpec(LinearRidge, "smoothed", 1.0),
+)
+# Members that learn from the labels alone. Their prior grows from 0, to half at about `ENOUGH` labels a class.
+SUPERVISED = (
+    MemberSpec(KernelRidge, "columns", 0.5),
+    MemberSpec(LinearRidge, "components", 0.3),
+    MemberSpec(LinearRidge, "attributes", 2.0),
+    MemberSpec(Forest, "attributes", 1.0),
+    MemberSpec(LinearRidge, "means", 2.0),
+    MemberSpec(KernelRidge, "spectral", 0.1),
+    MemberSpec(Forest, "all columns", 0.1),
+)
+ENOUGH = 10
+# A member with a smaller share of the weight is not run on all nodes.
+SLIGHT = 0.015
+# The least weight of a doubted label, so that no class vanishes.
+LEAST_TRUST = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class ClassBlend:
+    """What the held-out labels showed. The `logits` of each label come from members and weights that never saw it."""
+
+    weights: np.ndarray
+    trust: np.ndarray
+    offsets: np.ndarray  # What the number of its labels adds to each class's logit.
+    sizes: float  # The exponent of that number.
+    logits: np.ndarray
+    judged: np.ndarray  # The positions of the labels that the others could say something of.
+    calibration: Calibration
+
+
+class Classes:
+    """The target of `classify`. `specs` may be a shorter list of members than the usual one."""
+
+    def __init__(self, given: Given, nodes: int, specs: Sequence[MemberSpec] = SEMI_SUPERVISED + SUPERVISED) -> None:
+        count, classes = len(given.rows), len(given.classes)
+        self.groups = given.codes
+        self.labels = Labels(given.rows, np.eye(classes, dtype=np.float32)[given.codes], np.ones(count, np.float32))
+        growth = (count - classes) / (count + ENOUGH * classes)
+        grown = [spec._replace(prior=spec.prior * growth) if spec in SUPERVISED else spec for spec in specs]
+        self.specs = [spec for spec in grown if spec.prior]
+        self.fold_count = 5 if nodes * classes <= 500_000 else 3
+        self.scales: dict[Member, float] = {}
+
+    def weigh(self, members: Sequence[Member], held: Sequence[np.ndarray], folds: np.ndarray) -> ClassBlend:
+        codes, judged = self.groups, np.flatnonzero(folds >= 0)
+        for member, scores in zip(members, held, strict=True):
+            self.scales[member] = _centre(scores) * (len(codes) / max(len(judged), 1)) ** 0.5
+            scores /= self.scales[member] or 1
+        priors = np.array([member.prior for member in members])
+        stacked = stack(held, codes, judged, priors)
+        offsets = (stacked.sizes * np.log1p(self.labels.counts)).astype(np.float32)
+        calibration = calibrate(stacked.logits, offsets, codes, judged)
+        # Weights that were fitted to noise mean nothing.
+        weights = calibration.signal * stacked.weights + (1 - calibration.signal) * prior_weights(priors)
+        kept = np.where(weights >= min(SLIGHT * weights.sum(), weights.max()), weights, 0)
+        trust = np.maximum(calibration.of_labels[np.arange(len(codes)), codes], LEAST_TRUST)
+        kept *= weights.sum() / kept.sum()
+        return ClassBlend(kept, trust, offsets, stacked.sizes, stacked.logits, judged, calibration)
+
+    def rescale(self, member: Member, scores: np.ndarray) -> np.ndarray:
+        """A member that is louder on all nodes than on the hidden labels is extrapolating, and is toned down."""
+        self.scales[member] = max(self.scales[member], _centre(scores))
+        scores /= self.scales[member] or 1
+        return scores
+
+
+def _centre(scores: np.ndarray) -> float:
+    """Take each row's mean off it, in place, and give the root mean square of what is left."""
+    fill(scores, lambda rows: scores[rows] - row_sums(scores[rows]) / scores.shape[1])
+    size = float(np.einsum("ij,ij->i", scores, scores).mean(dtype=np.float64) / scores.shape[1]) ** 0.5
+    return size if size > 1e-5 else 0.0  # Scores of any use are far above the rounding of float32.
