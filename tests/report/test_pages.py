@@ -77,6 +77,24 @@ def test_the_classes_and_the_least_certain_rows_are_those_of_the_labelling():
     np.testing.assert_array_equal(result.probabilities, before)
 
 
+def test_a_cluster_with_no_label_is_named_by_its_typical_rows():
+    points = np.random.default_rng(0).normal(size=(300, 3)) + 15 * np.eye(3).repeat(100, axis=0)
+    graph = pg.Graph.from_features(points)
+    page = write_labelling(graph, pg.classify(graph, {row: "ab"[row // 100] for row in range(0, 200, 8)}))
+    listed = table(page, "Clusters with no label")
+    assert listed
+    assert all(int(line[0]) >= 200 and line[1].startswith("A, of") for line in listed)
+    assert "No label: A" in section(page, "Map")
+
+
+def test_the_evidence_is_shown_and_why_there_is_no_estimate():
+    result = replace(pg.classify(GRAPH, LABELS), accuracy=None, caution="Label a few <more>.")
+    page = write_labelling(GRAPH, result)
+    assert "Label a few <more>." in words(page)
+    for view, share in result.evidence.itertuples(index=False):
+        assert f"{view} {share:.0%}" in words(section(page, "Evidence"))
+
+
 def test_an_evaluation_shows_its_figures_and_a_plot_for_each_sweep():
     evaluation = pg.evaluate(GRAPH, labels=CLASSES, methods=["poisson", "laplacian"], known=[2, 9], draws=2)
     page = write_evaluation(evaluation)

@@ -87,7 +87,9 @@ def _item(session: Session, row: int) -> dict[str, Any]:
     advice, items = session.learner.advice, session.items
     item = items.describe(row) | {"label": session.labels.get(row), "linked": items.graph.edges is not None}
     if not session.task.verdicts:
-        return item | {"choices": _choices(session, row, advice.result)}
+        novelty = advice.result.novelty if isinstance(advice.result, Labelling) else None
+        choices = _choices(session, row, advice.result)
+        return item | {"choices": choices, "novelty": None if novelty is None else float(novelty[row])}
     reasons = [reason | {"seed": items.name(reason["seed"])} for reason in advice.reasons.get(row, [])[:REASONS]]
     return item | {"reasons": reasons}
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from propagule.graph.graph import Graph
+from propagule.graph.views import default_edges
 
 # Random values averaged over the edges for a few steps give nodes of one neighbourhood like coordinates.
 SKETCH_COLUMNS, SKETCH_STEPS = 8, 6
@@ -14,16 +15,16 @@ REPULSION, GRAVITY = 8.0, 0.004
 
 def describe(graph: Graph, rows: np.ndarray, generator: np.random.Generator) -> np.ndarray:
     """Coordinates for `rows` that reflect the data alone, at a root-mean-square distance of 1 from their centre."""
-    if graph.features is not None:
+    if graph.features is not None and graph.features.points.shape[1]:
         points = graph.features.compact.points[rows]
         if sparse.issparse(points):
             points = points @ generator.standard_normal((points.shape[1], 8 * SKETCH_COLUMNS), dtype=np.float32)
     else:
-        assert graph.edges is not None
-        degrees = (graph.edges.degrees + graph.edges.degrees.mean() * 1e-6 + 1e-30).astype(np.float32)[:, None]
-        sketch = generator.random((graph.edges.size, SKETCH_COLUMNS), dtype=np.float32)
+        edges = default_edges(graph)
+        degrees = (edges.degrees + edges.degrees.mean() * 1e-6 + 1e-30).astype(np.float32)[:, None]
+        sketch = generator.random((edges.size, SKETCH_COLUMNS), dtype=np.float32)
         for _ in range(SKETCH_STEPS):
-            sketch = 0.2 * sketch + 0.8 * graph.edges.product(sketch) / degrees
+            sketch = 0.2 * sketch + 0.8 * edges.product(sketch) / degrees
         points = sketch[rows] - np.median(sketch[rows], axis=0)
         points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-30
     points = points - points.mean(axis=0)

@@ -16,6 +16,7 @@ from propagule.ids import locate
 TABLE_ROWS = 20
 OWN_COLUMNS = 5
 TEXT_LENGTH = 200
+VIEWS = 12
 
 
 def render(template: str, **values: Any) -> str:
@@ -89,6 +90,16 @@ class Captions:
 def lowest(values: np.ndarray, rows: np.ndarray, count: int = TABLE_ROWS) -> np.ndarray:
     """The `count` of `rows` with the lowest `values`, lowest first. Ties keep the order of `rows`."""
     return rows[pd.Series(values[rows]).nsmallest(count).sort_index().sort_values(kind="stable").index]
+
+
+def evidence(frame: pd.DataFrame | None) -> list[tuple[str, float]]:
+    """A result's largest views with their shares, and the rest as one. A lone view tells nothing, and is left out."""
+    if frame is None or len(frame) < 2 or not frame["share"].sum() > 0:
+        return []
+    views = sorted(zip(frame["view"], frame["share"], strict=True), key=lambda view: -view[1])
+    if len(views) > VIEWS:
+        views[VIEWS - 1 :] = [(f"{len(views) - VIEWS + 1} others", sum(share for _, share in views[VIEWS - 1 :]))]
+    return views
 
 
 def trust_by_row(nodes: pd.Index, trust: Any) -> np.ndarray:

@@ -193,7 +193,8 @@ function showItem() {
     error: ({ target }) => target.replaceWith(make("p", {}, "The picture that this row names is not on this machine.")),
   });
   $("item").replaceChildren(
-    make("div.heading", {}, make("bdi", {}, item.name), item.id && make("small", {}, item.id), make("span", { id: "current" })),
+    make("div.heading", {}, make("bdi", {}, item.name), item.id && make("small", {}, item.id), make("span", { id: "current" }),
+      item.novelty > 0.5 && make("span.chip", {}, "Perhaps of a new class")),
     ...item.pictures.map(picture),
     ...prose.map((cell) => make("div", {},
       prose.length > 1 && make("small", {}, cell.column),
