@@ -45,3 +45,12 @@ def test_the_roles_are_shown_and_can_be_changed(run):
     ]:
         done = run(f"{line} {options}")
         assert (done.status, fault in done.err) == (2, True)
+
+
+def test_classify_names_its_evidence_and_a_cluster_that_no_label_is_in(run):
+    points = np.random.default_rng(0).normal(size=(300, 3)) + 12 * np.eye(3)[np.arange(300) % 3]
+    labels = ["ab"[row % 3] if row < 30 and row % 3 < 2 else None for row in range(300)]
+    pd.DataFrame(points, columns=list("xyz")).assign(label=labels).to_csv("t.csv", index=False)
+    done = run("classify --features t.csv --probabilities")
+    assert ((done.table["novelty"].astype(float) > 0.5) == (np.arange(300) % 3 == 2)).mean() > 0.95
+    assert [done.err.count(text) for text in ("Evidence: ", "none of the classes: 1.", "not estimated")] == [1, 1, 1]

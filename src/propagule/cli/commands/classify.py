@@ -10,7 +10,7 @@ from propagule.cli.options import SEVERAL, add_known, add_output, given, positiv
 from propagule.cli.outcome import GLIMPSE, Outcome
 from propagule.errors import InputError
 from propagule.options import chosen_options
-from propagule.progress import logger, stage
+from propagule.progress import advise, logger, stage
 
 if TYPE_CHECKING:
     from propagule import Labelling
@@ -31,7 +31,7 @@ def add_options(command: ArgumentParser) -> None:
     add("--mu", type=float, metavar="X", **SEVERAL, help="published methods: the weight of smoothness")
     add("--sharpen", action=argparse.BooleanOptionalAction, help="ensemble: whether its members are sharpened")
     add = add_output(command, cluster=True)
-    add("--probabilities", action="store_true", help="add a column for each class")
+    add("--probabilities", action="store_true", help="add a column for each class, and the chance of none")
     add("--keep-columns", action="store_true", help="add the columns of the features or rows")
 
 
@@ -62,6 +62,7 @@ def run(options: Namespace) -> Outcome:
     table = with_names(result.to_frame(), data.directory)
     if options.probabilities:
         table = table.join(pd.DataFrame(result.probabilities, columns=[f"p_{name}" for name in result.classes]))
+        table = table if result.novelty is None else table.assign(novelty=result.novelty)
     shown = np.argsort(result.given, kind="stable")[:GLIMPSE]
     columns = table.columns.intersection(["node", "name", "label", "confidence"], sort=False)
     files = obs_file(options, data, table)
@@ -79,7 +80,7 @@ def share(text: str) -> tuple[str, float]:
 
 
 def describe_labelling(result: "Labelling", directory: "Directory") -> None:
-    """Say how many nodes were labelled and how well, and which labels are doubted."""
+    """Say how many nodes were labelled and how well, what may be new, and which labels are doubted."""
     import pandas as pd
 
     from propagule.cli.findings import NAMED, titles
@@ -94,6 +95,11 @@ def describe_labelling(result: "Labelling", directory: "Directory") -> None:
     if result.accuracy is not None:
         lines.append(f"Estimated accuracy: {result.accuracy}.")
     logger.info(" ".join(lines))
+    if result.caution:  # A warning that the library has given already is not shown again.
+        advise(f"The accuracy is not estimated. {result.caution}")
+    if clusters := result.novel_clusters:
+        groups = "; ".join(f"{len(ids):,} like {', '.join(titles(ids[:3], directory))}" for ids in clusters[:NAMED])
+        logger.info(f"Clusters that may be in none of the classes: {len(clusters):,}. Label a node of each: {groups}.")
     if doubted := sorted(result.likelier, key=result.trust.__getitem__):
         pairs = zip(titles(doubted[:NAMED], directory), doubted, strict=False)
         worst = ", ".join(f"{title} (likelier {result.likelier[node]})" for title, node in pairs)
