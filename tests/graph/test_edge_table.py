@@ -220,3 +220,11 @@ def test_weights_as_text_are_read_as_in_a_file():
 def test_lists_are_no_ids():
     with pytest.raises(InputError, match="lists or records"):
         parse_edges(pl.DataFrame({"source": ["a"], "target": [["b", "c"]]}))
+
+
+@given(st.lists(st.tuples(st.integers(-9, 9), st.integers(-9, 9)), min_size=1), st.sampled_from([0, 2**62]))
+def test_integers_close_together_keep_their_edges_and_come_out_sorted(pairs, shift):
+    pairs = [(one + shift, other + shift) for one, other in pairs]
+    edges = parse_edges(pairs)
+    assert listed(edges) == pairs
+    assert edges.nodes.tolist() == sorted({node for pair in pairs for node in pair})

@@ -48,10 +48,8 @@ def merged(rows: SparseRows, other: SparseRows | None = None) -> SparseRows:
     room = rows.indptr + other.indptr
     # Untouched memory costs nothing, so there is room for weights even if there turn out to be none.
     indptr, indices, weights = np.zeros_like(room), np.empty(room[-1], np.int32), np.empty(room[-1])
-    pieces, slots = (
-        SparseRows(room, indices, weights).pieces,
-        1 << int(max(4 * np.diff(room).max(), SLOTS)).bit_length(),
-    )
+    pieces = SparseRows(room, indices, weights).pieces
+    slots = 1 << int(max(4 * np.diff(room).max(), SLOTS)).bit_length()
     arrays = rows.indptr, rows.indices, rows.weights, other.indptr, other.indices, other.weights, indptr, indices
 
     def write(into: np.ndarray) -> list[int]:
@@ -141,7 +139,9 @@ def _merge(
             end += one
         if end > middle or not rising:
             stop, end = end, start
-            mask = np.uint64(SLOTS - 1 if 4 * (stop - start) < SLOTS else len(slots) - 1)
+            mask = np.uint64(SLOTS - 1)
+            while mask < 4 * (stop - start):
+                mask += mask + one
             for entry in range(start, stop):
                 column = out[entry]
                 slot = np.uint64(column * 0x9E3779B1 >> 20) & mask

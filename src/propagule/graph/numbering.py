@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from propagule.engine.blocks import fill
 from propagule.engine.jit import COMPILED, kernel, prefetch
 from propagule.engine.threads import parallel_map, spans, thread_count
 from propagule.graph.id_types import as_ids, joined_ids
@@ -14,6 +15,7 @@ from propagule.ids import TEXT, as_index, as_text, tidy
 SHORT_TEXT = pd.ArrowDtype(pa.string())
 # From this many rows of text the kernel saves more time than it takes to compile.
 MANY_ROWS = 1 << 20
+DENSE = 4  # Places in a table for each cell, up to which integers are numbered without hashing.
 BATCH = 1 << 15  # Rows whose text and hashes stay in the cache.
 MOST_BOOKS = 4  # Each thread keeps its own book of ids, and merging them is serial.
 AHEAD = 8  # Ids between one step of a look-up and the next, while memory answers.
@@ -58,8 +60,21 @@ def _number_any(columns: list[pd.Index]) -> tuple[np.ndarray, pd.Index]:
     if not pd.api.types.is_numeric_dtype(joined.dtype):
         codes, ids = pd.factorize(joined.take(_row_by_row(*shape)))
         return np.ascontiguousarray(codes.reshape(shape[::-1]).T, dtype=np.int32), as_index(ids)
+    if joined.dtype in (np.int32, np.int64) and int(joined.max()) - int(joined.min()) < DENSE * len(joined):
+        codes, ids = _number_dense(joined.to_numpy())
+        return codes.reshape(shape), pd.Index(ids)
     codes, ids = pd.factorize(joined, sort=True)
     return codes.reshape(shape).astype(np.int32), pd.Index(np.asarray(ids))
+
+
+def _number_dense(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For integers that lie close together, a table with a place for each is several times faster than hashing."""
+    lowest, parts = ids.min(), spans(len(ids), BATCH)
+    present = np.zeros(int(ids.max()) - int(lowest) + 1, bool)
+    parallel_map(lambda part: present.put(np.subtract(ids[part], lowest, dtype=np.int64), True), parts)
+    table = np.cumsum(present, dtype=np.int32) - 1
+    codes = fill(np.empty(len(ids), np.int32), lambda part: table.take(np.subtract(ids[part], lowest, dtype=np.int64)))
+    return codes, (np.flatnonzero(present) + lowest).astype(ids.dtype)
 
 
 def _number_text(table: pa.Table) -> tuple[np.ndarray, pd.Index]:
