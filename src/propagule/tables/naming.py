@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Hashable
-from functools import lru_cache
-from typing import Literal
+from typing import Literal, cast
 
 Hint = Literal["label", "key", "row", "id", "thing", "name", ""]
 
@@ -18,6 +17,7 @@ _HINTS: dict[Hint, str] = {
     "thing": rf"(.* )?({_OWNERS}|ip|e ?mail|address|iban)",
     "name": rf"((full|first|last|{_NUMBERED}) ?)?name",
 }
+_ANY_HINT = re.compile("|".join(f"(?P<{hint}>{form})" for hint, form in _HINTS.items()))
 
 
 def words_of(name: Hashable) -> list[str]:
@@ -25,8 +25,7 @@ def words_of(name: Hashable) -> list[str]:
     return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
 
 
-@lru_cache(256)
 def hint_of(name: Hashable) -> Hint:
     """Whether the name speaks of labels, the nodes' own ids, row numbers, other ids, things that have ids, or names."""
-    spaced = " ".join(words_of(name))
-    return "row" if name == "" else next((hint for hint, form in _HINTS.items() if re.fullmatch(form, spaced)), "")
+    found = _ANY_HINT.fullmatch(" ".join(words_of(name)))
+    return cast(Hint, found.lastgroup) if found else "row" if name == "" else ""
