@@ -166,7 +166,15 @@ def fit_encoder(
         )
     metric = chosen if metric == "auto" else metric
     encoder = Encoder(table.schema, parts, [link for link, _ in linked], metric, len(table), embedding)
-    return encoder, Encoded(*encoder.place(table), [codes for _, codes in linked])
+    encoded = Encoded(*encoder.place(table), [codes for _, codes in linked])
+    return replace(encoder, parts=[_unbounded(part) for part in parts]), encoded
+
+
+def _unbounded(part: Part) -> Part:
+    """A bound keeps wild values from spoiling the other rows. A later row spoils none, and should look far."""
+    if isinstance(part, Numbers) and isinstance(part.scaling, Scaling):
+        return replace(part, scaling=replace(part.scaling, bound=None))
+    return part
 
 
 def _fit_numbers(table: Table, columns: np.ndarray, metric: str, alone: bool) -> tuple[list[Numbers], str]:
