@@ -81,13 +81,15 @@ def smooth(engines: Sequence[Engine], values: np.ndarray) -> Smoothed:
     if len(engines) > 1 or not blocks:
         model = fit_two_groups(normal[rows], columns[rows])
     own = model.a + model.b * np.nan_to_num(normal)
-    active = expit(own - logit(expit(own[rows]).mean()) + model.c + columns @ model.w)
+    prior = model.c + columns @ model.w
+    active = expit(prior + own - logit(expit(own[rows]).mean()))
 
     spreads = np.zeros(1 + len(engines))
     spreads[0] = own.std()
     for (index, block), weights in zip(blocks.items(), model.w.reshape(-1, 2 * len(HOPS)), strict=True):
         spreads[1 + index] = (block @ weights).std()
-    return Smoothed(active * _effects(values, active), spreads / spreads.sum(), min(1, len(chances) * min(chances)))
+    scores = active * _effects(values, expit(prior), active)
+    return Smoothed(scores, spreads / spreads.sum(), min(1, len(chances) * min(chances)))
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:
@@ -151,19 +153,20 @@ def fit_two_groups(normal: np.ndarray, columns: np.ndarray) -> TwoGroups:
     return TwoGroups(found.x[0], np.exp(found.x[1]), found.x[2], found.x[3:], -found.fun * count)
 
 
-def _effects(values: np.ndarray, active: np.ndarray) -> np.ndarray:
+def _effects(values: np.ndarray, prior: np.ndarray, active: np.ndarray) -> np.ndarray:
     """How far each node would stand above the inactive ones if it were active.
 
-    Inactive nodes differ by noise alone. Where active ones differ more, as with heavy tails, the rest of their variance
-    is real, and a score above their mean counts by that share. So a score far beyond all others stays first.
+    Inactive nodes differ by noise alone. If scores vary more in active neighbourhoods, that share of their variance is
+    real, and a score above the active nodes' mean counts by it. So a heavy tail leads where the graph bears it out.
     """
     known = ~np.isnan(values)
     scaled = _standardised(values[known] / np.abs(values[known]).max())
-    groups = active[known] + 1e-12, 1 - active[known] + 1e-12
-    high, low = (np.average(scaled, weights=group) for group in groups)
-    total, noise = (np.cov(scaled, aweights=group, ddof=0) for group in groups)
+    prior, active = prior[known].clip(1e-12, 1 - 1e-12), active[known].clip(1e-12, 1 - 1e-12)
+    high, low = np.average(scaled, weights=active), np.average(scaled, weights=1 - active)
+    squares = np.square(scaled - low - prior * (high - low))
+    real = 1 - np.average(squares, weights=1 - prior) / np.average(squares, weights=prior)
     effects = np.full(len(values), abs(high - low))
-    effects[known] += max(0, 1 - noise / total) * np.maximum(scaled - high, 0)
+    effects[known] += max(0, real) * np.maximum(scaled - high, 0)
     return effects
 
 

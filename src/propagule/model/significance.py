@@ -3,8 +3,8 @@
 A node's statistic is what short walks bring it from the values y: t = Σ (α D⁻¹W)ᵏ D^−½ y, for k from 1. It is linear
 in y, so its mean over all shuffles takes one column of products, and its variance a few columns of random signs. That
 gives z. A few seeds make z very skewed, so its tail is counted in real shuffles. Counting node by node would take
-twenty shuffles for each node of the graph before one could pass the correction for multiple tests. Nodes whose nulls
-have like shape therefore pool their shuffled z, and a hundred shuffles do.
+twenty shuffles for each node of the graph before one could pass the correction for multiple tests. So for the far
+tail, nodes whose nulls have like shape pool their shuffled z, and a hundred shuffles do.
 """
 
 from dataclasses import dataclass
@@ -24,6 +24,8 @@ PANEL = 32
 FEWEST_PANELS, MOST_PANELS, DRAWS = 3, 128, 200_000
 # Shuffles for each pool. The least p-value is then near 1 ÷ (this × nodes), enough for one node alone to pass at 0.05.
 SHUFFLES_A_POOL = 24
+# A node needs no pool once so many of its own shuffles reach its z, which gives p to within about a third.
+ENOUGH = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,47 +43,50 @@ class DegreeNull:
         """z, p and q for each node. Seeds get NaN, and so does a side of a bipartite graph that has none."""
         size, rng = self.engine.size, np.random.default_rng(0)
         sides = np.zeros(size, np.int8) if self.sides is None else self.sides
-        values, tested = np.zeros(size, np.float32), np.ones(size, bool)
+        values = np.zeros(size, np.float32)
         values[self.rows] = self.values
-        if self.seeds:
-            tested = np.isin(sides, sides[self.rows]) & (values == 0)
+        tested = np.isin(sides, sides[self.rows]) & (values == 0) if self.seeds else np.ones(size, bool)
         holders = np.arange(size) if self.seeds else self.rows
         strata = [rows for side in (0, 1) for rows in degree_strata(self.engine, holders[sides[holders] == side])]
         strata = [rows for rows in strata if values[rows].any()]
+        z, mean, deviation, shape = self._moments(values, strata, rng)
 
-        block = np.zeros((size, 3 + PANEL), np.float32)
+        panels = int(np.clip(DRAWS // (size * PANEL), FEWEST_PANELS, MOST_PANELS))
+        order = np.flatnonzero(tested & np.isfinite(deviation))
+        pools = np.array_split(order[np.argsort(shape[order])], panels * PANEL // SHUFFLES_A_POOL)
+        # How many shuffles reach each z, and out of how many. The real values count as one, and ties count too.
+        own, pooled, bar = np.ones((2, size)), np.ones((2, size)), z - 1e-3
+        for _ in range(panels):
+            block = np.zeros((size, PANEL), np.float32)
+            for rows in strata:
+                block[rows] = rng.permuted(np.broadcast_to(values[rows], (PANEL, len(rows))), axis=1).T
+            shuffled = (self._walk(block) - mean[:, None]) / deviation[:, None]
+            fair = (block == 0) | (not self.seeds)  # A candidate is no seed, so shuffles that make it one are void.
+            own += np.count_nonzero(fair & (shuffled >= bar[:, None]), axis=1), np.count_nonzero(fair, axis=1)
+            for rows in pools:
+                null = np.sort(shuffled[rows][fair[rows]])
+                pooled[0, rows] += len(null) - np.searchsorted(null, bar[rows])
+                pooled[1, rows] += len(null)
+        p = np.where(own[0] >= ENOUGH, own[0] / own[1], np.minimum(pooled[0] / pooled[1], ENOUGH / own[1]))
+        tests = np.full((size, 3), np.nan)
+        tests[tested] = np.c_[z[tested], p[tested], benjamini_hochberg(p[tested])]
+        return tests
+
+    def _moments(self, values: np.ndarray, strata: list[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
+        """Each node's z, the mean and deviation of its null, and a number that is larger where that is less skewed."""
+        block = np.zeros((len(values), 3 + PANEL), np.float32)
         block[:, 0] = values
         for rows in strata:
             signs = rng.choice(np.array([-1, 1], np.float32), (len(rows), PANEL))
             block[rows, 1:3] = values[rows].mean(), values[rows].var()
             block[rows, 3:] = (signs - signs.mean(axis=0)) * values[rows].std() * (1 + 1 / len(rows)) ** 0.5
-        block = self.walk(block)
+        block = self._walk(block)
         (observed, mean, reach), deviation = block[:, :3].T, np.sqrt(np.square(block[:, 3:]).mean(axis=1))
-        varies = deviation > 1e-6 * np.abs(mean)
-        deviation[~varies] = np.inf
-        z = (observed - mean) / deviation
+        deviation[deviation <= 1e-6 * np.abs(mean)] = np.inf  # No shuffle changes anything, so z is 0 and p is 1.
+        # The last is about the root of the number of seeds that the node hears.
+        return [(observed - mean) / deviation, mean, deviation, reach / deviation]
 
-        # Reach over deviation grows with the number of values that a node hears, and the skew of its null falls.
-        panels = int(np.clip(DRAWS // (size * PANEL), FEWEST_PANELS, MOST_PANELS))
-        order = np.flatnonzero(tested & varies)
-        pools = np.array_split(order[np.argsort((reach / deviation)[order])], panels * PANEL // SHUFFLES_A_POOL)
-        above, drawn = np.ones(size), np.ones(size)
-        for _ in range(panels):
-            block = np.zeros((size, PANEL), np.float32)
-            for rows in strata:
-                block[rows] = rng.permuted(np.broadcast_to(values[rows], (PANEL, len(rows))), axis=1).T
-            shuffled = (self.walk(block) - mean[:, None]) / deviation[:, None]
-            for rows in pools:
-                # A candidate is no seed, so the shuffles that make it one do not count.
-                null = np.sort(shuffled[rows][block[rows] == 0] if self.seeds else shuffled[rows], axis=None)
-                above[rows] += len(null) - np.searchsorted(null, z[rows] - 1e-3)  # Ties count, despite rounding.
-                drawn[rows] += len(null)
-        p = np.where(self.seeds & (observed == 0), 1, above / drawn)
-        tests = np.full((size, 3), np.nan)
-        tests[tested] = np.c_[z[tested], p[tested], benjamini_hochberg(p[tested])]
-        return tests
-
-    def walk(self, block: np.ndarray) -> np.ndarray:
+    def _walk(self, block: np.ndarray) -> np.ndarray:
         """The statistic of every node, for each column of values."""
         degrees = np.where(self.engine.degrees > 0, self.engine.degrees, 1)[:, None]
         kind = np.float32 if degrees.min() > 1e-12 else np.float64  # Fainter edges would overflow.
