@@ -91,6 +91,8 @@ def variants(root: Path) -> pd.DataFrame:
             results[kind, data.name] = precisions(graph, data, [(task[0], make(*task)) for task in tasks])
         plain, mixed = [(task[0], kinds["1.5 added"](*task)) for task in tasks], rng.permutation(data.size)
         results["the group is random", data.name] = precisions(graph, data, [(a[mixed], b[mixed]) for a, b in plain])
+        small = [noisy(data.size, group, draw) for draw, group in enumerate(sorted(groups, key=len)[:4])]
+        results["the smallest groups", data.name] = precisions(graph, data, [(a, b + 1.5 * a) for a, b in small])
         layers = {"real": data.adjacency, "noise": data.adjacency[mixed][:, mixed]}
         summed = Dataset(data.name, data.groups, adjacency=layers["real"] + layers["noise"])
         results["with a layer of noise", data.name] = precisions(pg.Graph(layers), summed, plain)
@@ -123,14 +125,18 @@ def calibration(root: Path) -> pd.DataFrame:
                 rows.append(
                     {
                         "kind": kind,
+                        "network": data.name,
                         "p < 0.01": 100 * (tests.p_value < 0.01).mean(),
                         "lists with a discovery": 100 * bool(len(found)),
                         "discoveries": len(found),
                         "in the group": truth[found].sum() if "group" in kind else np.nan,
                         "list's p < 0.05": 100 * (ranking.p_value < 0.05),
+                        "smoothed": np.nan if kind in lists else 100 * (ranking.evidence.share.max() < 1),
                     }
                 )
-    return pd.DataFrame(rows).groupby("kind", sort=False).mean().round(2)
+    table = pd.DataFrame(rows)
+    real = table[table.kind == "seeds from a group"].assign(kind=lambda part: "  on " + part.network)
+    return pd.concat([table, real]).drop(columns="network").groupby("kind", sort=False).mean().round(2)
 
 
 def shuffles(null: DegreeNull, count: int) -> Iterator[np.ndarray]:

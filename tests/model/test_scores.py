@@ -30,7 +30,7 @@ def test_neighbours_recover_a_group_that_noise_hides(planted):
     assert list(frame) == ["node", "rank", "score", "given_score"]
     assert frame["rank"].notna().all()
     assert frame.given_score.tolist() == given[frame.node].tolist()
-    assert ranking.p_value < 0.001
+    assert ranking.p_value < 0.01
     assert set(ranking.evidence.view) == {"own scores", "edges"}
     assert ranking.evidence.share.sum() == pytest.approx(1)
 

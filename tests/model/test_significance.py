@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import false_discovery_control, spearmanr
 
 import propagule as pg
+from propagule.model.saddlepoint import ShuffledSums
 from propagule.model.significance import DAMPING, FEWEST, STEPS, degree_strata
 
 pytestmark = pytest.mark.filterwarnings("ignore::propagule.PropaguleWarning")
@@ -55,16 +56,18 @@ def test_it_agrees_with_a_plain_permutation_test(hubs):
 @pytest.mark.parametrize("kind", ["uniform", "hubs", "scores", "sparse scores"])
 def test_random_input_is_rarely_significant(hubs, kind):
     rng, degrees, frames = np.random.default_rng(0), hubs.edges.degrees, []
-    odds = degrees ** (2 * (kind == "hubs"))
-    for _ in range(20):
+    chances, odds = [], degrees ** (2 * (kind == "hubs"))
+    for _ in range(40):
         if "scores" in kind:
             scores = rng.normal(size=1000) + np.log(degrees)
             ranking = pg.rank(hubs, scores=scores.clip(4) if kind == "sparse scores" else scores)
+            chances.append(ranking.p_value)
         else:
             ranking = pg.rank(hubs, rng.choice(1000, 20, False, odds / odds.sum()), "pagerank")
         frames.append(ranking.significance().dropna())
     assert 0.004 < np.mean([(frame.p_value < 0.01).mean() for frame in frames]) < 0.02
-    assert sum((frame.q_value <= 0.05).any() for frame in frames) <= 3
+    assert sum((frame.q_value <= 0.05).any() for frame in frames) <= 6
+    assert sum(chance < 0.05 for chance in chances) <= 6
 
 
 @pytest.mark.parametrize(
@@ -105,3 +108,17 @@ def test_a_cluster_gives_the_same_answers(client, planted):
     local, remote = (pg.rank(pg.Graph.from_edges(table), scores=scores) for table in (edges, dd.from_pandas(edges, 2)))
     np.testing.assert_allclose(remote.scores, local.scores, rtol=1e-3)
     np.testing.assert_allclose(remote.null.tests[:, 0], local.null.tests[:, 0], atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["seeds", "normal"])
+def test_far_tails_match_those_of_many_shuffles(kind):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=120) if kind == "normal" else 1.0 * (np.arange(120) % 60 < 3)
+    weights = rng.exponential(size=(120, 60)) ** 2 + np.outer(values, np.linspace(0, 2.4, 60)) / values.var() ** 0.3
+    strata = [np.arange(60), np.arange(60, 120)]
+    shuffles = np.hstack([rng.permuted(np.tile(values[rows], (100_000, 1)), axis=1) for rows in strata])
+    counted = (shuffles @ weights >= values @ weights).mean(axis=0)
+    far = (counted > 1e-4) & (counted < 0.01)
+    ratios = ShuffledSums(values, strata).tails(weights)[far] / counted[far]
+    assert far.sum() >= 5
+    assert 0.5 < ratios.min() <= ratios.max() < 2

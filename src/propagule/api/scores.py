@@ -13,7 +13,7 @@ from propagule.graph.graph import Graph
 from propagule.graph.views import default_edges, views_of
 from propagule.ids import as_index, few, locate, unknown_message
 from propagule.model.scores import normal_scores, smooth
-from propagule.model.significance import DegreeNull
+from propagule.model.significance import DegreeNull, chance_of_likeness
 from propagule.progress import advise, stage
 
 # What `evidence` calls the part of the answer that rests on no edges.
@@ -26,24 +26,24 @@ def rank_scores(graph: Graph, scores: Any) -> Ranking:
     values = _finite(minus_log10(given) if is_p_value(getattr(scores, "name", None)) else given)
     views = [view for view in views_of(graph) if view.kind in ("network", "layer", "nearest rows")]
     with stage("Ranking"):
-        smoothed = smooth([view.edges for view in views], values)
-    if not smoothed.shares[1:].any():
+        smoothed, shares = smooth([view.edges for view in views], values)
+    if not shares[1:].any():
         advise(
             "Neighbours' scores are no more alike than shuffled ones, so the nodes keep the order of their own scores. "
             "Check that the graph links what the scores measure."
         )
-    evidence = pd.DataFrame({"view": [OWN, *(view.name for view in views)], "share": smoothed.shares})
-    rows = np.flatnonzero(~np.isnan(values))
+    evidence = pd.DataFrame({"view": [OWN, *(view.name for view in views)], "share": shares})
+    edges, normal, rows = default_edges(graph), normal_scores(values), np.flatnonzero(~np.isnan(values))
     return Ranking(
         graph.nodes,
-        smoothed.scores,
+        smoothed,
         "auto",
         seeds=np.empty(0, np.int64),
         candidates=np.ones(len(graph), bool),
         evidence=evidence.sort_values("share", ascending=False, kind="stable", ignore_index=True),
-        p_value=smoothed.p_value,
+        p_value=chance_of_likeness(edges, graph.sides, normal),
         given_scores=given,
-        null=DegreeNull(default_edges(graph), graph.sides, rows, normal_scores(values)[rows], seeds=False),
+        null=DegreeNull(edges, graph.sides, rows, normal[rows], seeds=False),
     )
 
 

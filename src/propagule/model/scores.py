@@ -30,21 +30,12 @@ FOLDS = 16
 HOPS = (1, 2, 4, 8)
 # Columns of random signs, which count a node's effective neighbours to within about a sixth.
 PROBES = 64
-# Edges are used only where shuffled scores would fit them this well less often than this.
-LEVEL = 0.05
+# Edges are used only if they gain this much log-likelihood, which shuffled scores do about once in twenty times.
+LEAST_GAIN = 4.0
 # The normal priors of a, log b and c, as means and deviations: a few nodes in a hundred are active.
 PRIOR = np.array([[-3.5, np.log(1.5), -4.0], [2.0, 0.2, 4.0]])
 # The weights are fitted on at most this many nodes.
 SAMPLE = 200_000
-
-
-@dataclass(frozen=True, eq=False)
-class Smoothed:
-    """`shares` has one entry for the nodes' own scores, and then one for each set of edges."""
-
-    scores: np.ndarray
-    shares: np.ndarray
-    p_value: float  # That the scores lie on the edges as shuffled ones would.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,25 +48,20 @@ class TwoGroups:
     w: np.ndarray
     gain: float
 
-    @property
-    def p_value(self) -> float:
-        """Neighbours vouch for each other, which counts evidence twice. So on shuffled scores it is the gain, and not
-        twice the gain, that is about χ². Two degrees of freedom cover it, as benchmarks/genes.py checks.
-        """
-        return float(np.exp(-max(self.gain, 0) / 2))
 
+def smooth(engines: Sequence[Engine], values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's expected excess over the inactive nodes, in standard deviations of `values`, which may have NaN.
 
-def smooth(engines: Sequence[Engine], values: np.ndarray) -> Smoothed:
-    """Each node's expected excess over the inactive nodes, in standard deviations of `values`, which may have NaN."""
+    Also gives the shares of the evidence: that of the nodes' own scores, and then one for each set of edges.
+    """
     normal = normal_scores(values)
     rows = np.flatnonzero(~np.isnan(values))
     rows = rows[:: -(-len(rows) // SAMPLE)]
-    blocks, chances = {}, []
+    blocks = {}
     for index, engine in enumerate(engines):
         block = neighbourhoods(engine, normal)
         model = fit_two_groups(normal[rows], block[rows])
-        chances.append(model.p_value)
-        if model.p_value < LEVEL:
+        if model.gain > LEAST_GAIN:
             blocks[index] = block
     columns = np.hstack([np.empty((len(values), 0), np.float32), *blocks.values()])
     if len(engines) > 1 or not blocks:
@@ -88,8 +74,7 @@ def smooth(engines: Sequence[Engine], values: np.ndarray) -> Smoothed:
     spreads[0] = own.std()
     for (index, block), weights in zip(blocks.items(), model.w.reshape(-1, 2 * len(HOPS)), strict=True):
         spreads[1 + index] = (block @ weights).std()
-    scores = active * _effects(values, expit(prior), active)
-    return Smoothed(scores, spreads / spreads.sum(), min(1, len(chances) * min(chances)))
+    return active * _effects(values, expit(prior), active), spreads / spreads.sum()
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:

@@ -2,17 +2,23 @@
 
 A node's statistic is what short walks bring it from the values y: t = Σ (α D⁻¹W)ᵏ D^−½ y, for k from 1. It is linear
 in y, so its mean over all shuffles takes one column of products, and its variance a few columns of random signs. That
-gives z. A few seeds make z very skewed, so its tail is counted in real shuffles. Counting node by node would take
-twenty shuffles for each node of the graph before one could pass the correction for multiple tests. So for the far
-tail, nodes whose nulls have like shape pool their shuffled z, and a hundred shuffles do.
+gives z. A few seeds make z very skewed, so p does not come from a normal tail, but from one of three sources.
+
+1. A node's own shuffles, where enough of them reach its z.
+2. Further out, the pooled shuffles of the nodes whose nulls have like shape.
+3. For the most extreme nodes, which decide what passes the correction for multiple tests: one walk from the node gives
+   the weight of every y in its t, and the saddlepoint approximation gives the tail from those.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from propagule.engine.protocol import Engine
+from propagule.engine.threads import spans
+from propagule.model.saddlepoint import ShuffledSums
 
 # The damping α of the walks, as usual for PageRank, and their greatest length.
 DAMPING, STEPS = 0.85, 6
@@ -21,11 +27,13 @@ ALIKE, FEWEST = 1.25, 20
 # Columns that are walked together. One such panel of random signs gives each deviation to within about an eighth.
 PANEL = 32
 # Panels of shuffles. A small graph gets more, until they hold this many values.
-FEWEST_PANELS, MOST_PANELS, DRAWS = 3, 128, 200_000
-# Shuffles for each pool. The least p-value is then near 1 ÷ (this × nodes), enough for one node alone to pass at 0.05.
-SHUFFLES_A_POOL = 24
+FEWEST_PANELS, MOST_PANELS, DRAWS = 2, 128, 100_000
+# Shuffles for each pool, so that its least p-value is near 1 ÷ (this × nodes).
+SHUFFLES_A_POOL = 16
 # A node needs no pool once so many of its own shuffles reach its z, which gives p to within about a third.
 ENOUGH = 10
+# Nodes under this p-value get a walk of their own, up to so many. Where more pass, the pools are fine enough for them.
+EXTREME, MOST_EXTREME = 0.003, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +49,27 @@ class DegreeNull:
     @cached_property
     def tests(self) -> np.ndarray:
         """z, p and q for each node. Seeds get NaN, and so does a side of a bipartite graph that has none."""
-        size, rng = self.engine.size, np.random.default_rng(0)
+        size = self.engine.size
         sides = np.zeros(size, np.int8) if self.sides is None else self.sides
         values = np.zeros(size, np.float32)
         values[self.rows] = self.values
         tested = np.isin(sides, sides[self.rows]) & (values == 0) if self.seeds else np.ones(size, bool)
         holders = np.arange(size) if self.seeds else self.rows
-        strata = [rows for side in (0, 1) for rows in degree_strata(self.engine, holders[sides[holders] == side])]
-        strata = [rows for rows in strata if values[rows].any()]
-        z, mean, deviation, shape = self._moments(values, strata, rng)
+        strata = [rows for rows in degree_strata(self.engine, holders, sides) if values[rows].any()]
+        z, p = self._shuffle(values, strata, tested)
+        extreme = np.flatnonzero(tested & (p < EXTREME))
+        if len(extreme := extreme[np.lexsort((-z[extreme], p[extreme]))[:MOST_EXTREME]]):
+            sums = ShuffledSums(values, strata)
+            for panel in spans(len(extreme), PANEL):
+                p[extreme[panel]] = sums.tails(self._weights(extreme[panel]))
+        tests = np.full((size, 3), np.nan)
+        tests[tested] = np.c_[z[tested], p[tested], benjamini_hochberg(p[tested])]
+        return tests
 
+    def _shuffle(self, values: np.ndarray, strata: list[np.ndarray], tested: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each node's z, and its p-value from its own shuffles or from its pool's."""
+        size, rng = len(values), np.random.default_rng(0)
+        z, mean, deviation, shape = self._moments(values, strata, rng)
         panels = int(np.clip(DRAWS // (size * PANEL), FEWEST_PANELS, MOST_PANELS))
         order = np.flatnonzero(tested & np.isfinite(deviation))
         pools = np.array_split(order[np.argsort(shape[order])], panels * PANEL // SHUFFLES_A_POOL)
@@ -67,10 +86,7 @@ class DegreeNull:
                 null = np.sort(shuffled[rows][fair[rows]])
                 pooled[0, rows] += len(null) - np.searchsorted(null, bar[rows])
                 pooled[1, rows] += len(null)
-        p = np.where(own[0] >= ENOUGH, own[0] / own[1], np.minimum(pooled[0] / pooled[1], ENOUGH / own[1]))
-        tests = np.full((size, 3), np.nan)
-        tests[tested] = np.c_[z[tested], p[tested], benjamini_hochberg(p[tested])]
-        return tests
+        return z, np.where(own[0] >= ENOUGH, own[0] / own[1], np.minimum(pooled[0] / pooled[1], ENOUGH / own[1]))
 
     def _moments(self, values: np.ndarray, strata: list[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
         """Each node's z, the mean and deviation of its null, and a number that is larger where that is less skewed."""
@@ -86,6 +102,16 @@ class DegreeNull:
         # The last is about the root of the number of seeds that the node hears.
         return [(observed - mean) / deviation, mean, deviation, reach / deviation]
 
+    def _weights(self, rows: np.ndarray) -> np.ndarray:
+        """A column for each of `rows`, in proportion to the weight of each y in its t. Walks are reversible."""
+        block = np.zeros((self.engine.size, len(rows)), np.float32)
+        own = rows, np.arange(len(rows))
+        block[own] = 1
+        block = self._walk(block)
+        block *= np.sqrt(self.engine.degrees)[:, None].astype(block.dtype)
+        block[own] *= not self.seeds
+        return block
+
     def _walk(self, block: np.ndarray) -> np.ndarray:
         """The statistic of every node, for each column of values."""
         degrees = np.where(self.engine.degrees > 0, self.engine.degrees, 1)[:, None]
@@ -99,13 +125,29 @@ class DegreeNull:
         return total
 
 
-def degree_strata(engine: Engine, rows: np.ndarray) -> list[np.ndarray]:
-    """`rows` in groups of like degree, from the hubs down. Equal degrees are never parted."""
+def chance_of_likeness(engine: Engine, sides: np.ndarray | None, values: np.ndarray) -> float:
+    """The p-value of the likeness of neighbours' `values`, against shuffles among nodes of like degree. NaN is a gap.
+
+    With r the departure from the stratum's mean, this is Moran's sum of rᵢ · (D^−½ W D^−½ r)ᵢ. Each edge enters two of
+    its terms, which at most doubles its variance.
+    """
+    departures = np.zeros(engine.size)
+    for rows in degree_strata(engine, np.flatnonzero(~np.isnan(values)), sides):
+        departures[rows] = values[rows] - values[rows].mean()
+    departures /= np.sqrt(np.where(engine.degrees > 0, engine.degrees, 1))
+    terms = departures * engine.product(departures)
+    return math.erfc(terms.sum() / (2 * math.sqrt(terms @ terms))) / 2 if terms.any() else 1.0
+
+
+def degree_strata(engine: Engine, rows: np.ndarray, sides: np.ndarray | None = None) -> list[np.ndarray]:
+    """`rows` in groups of like degree and the same side, from the hubs down. Equal degrees are never parted."""
+    if sides is not None:
+        return [part for side in np.unique(sides[rows]) for part in degree_strata(engine, rows[sides[rows] == side])]
     rows = rows[np.argsort(-engine.degrees[rows], kind="stable")]
     levels = np.floor(np.log(np.maximum(engine.degrees[rows], 1e-300)) / np.log(ALIKE) + 1e-6)
-    cuts = [0]
+    cuts, fewest = [0], min(FEWEST, len(rows) ** 0.5)  # In a tiny graph, more would mix the hubs with all others.
     for cut in (np.flatnonzero(np.diff(levels)) + 1).tolist():
-        if min(cut - cuts[-1], len(rows) - cut) >= FEWEST:
+        if min(cut - cuts[-1], len(rows) - cut) >= fewest:
             cuts.append(cut)
     return np.split(rows, cuts[1:])
 
