@@ -81,6 +81,10 @@ def test_a_real_group_is_discovered(planted, known):
     assert ranking.p_value < 0.01
 
 
+def test_a_lone_score_among_zeros_is_no_pattern(planted):
+    assert min(pg.rank(planted, scores=np.arange(1000) == node).p_value for node in range(20)) > 0.05
+
+
 def test_a_node_that_no_seed_reaches_has_a_p_value_of_one():
     graph = pg.Graph(np.pad(np.kron(np.eye(2), 1 - np.eye(3)), (0, 1)))
     assert pg.rank(graph, [0]).significance().set_index("node").p_value[[3, 4, 5, 6]].tolist() == [1] * 4

@@ -16,7 +16,18 @@ if TYPE_CHECKING:
 # The false discovery rate at which the summary counts.
 RATE = 0.05
 # The options that mean something only beside seeds.
-FOR_SEEDS = ["seeds", "seed_weight", "seed_p_value", "set_column", "negatives", "why", "report"]
+FOR_SEEDS = [
+    "seeds",
+    "seed_weight",
+    "seed_p_value",
+    "set_column",
+    "negatives",
+    "verdict_column",
+    "confirmed",
+    "cleared",
+    "why",
+    "report",
+]
 
 
 def add_scores(add: Any) -> None:

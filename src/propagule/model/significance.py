@@ -129,14 +129,17 @@ def chance_of_likeness(engine: Engine, sides: np.ndarray | None, values: np.ndar
     """The p-value of the likeness of neighbours' `values`, against shuffles among nodes of like degree. NaN is a gap.
 
     With r the departure from the stratum's mean, this is Moran's sum of rᵢ · (D^−½ W D^−½ r)ᵢ. Each edge enters two of
-    its terms, which at most doubles its variance.
+    its terms, which doubles its variance. That is measured on r and on random signs of the same spread, and the larger
+    counts: the first guards against a few large terms, and the second against many tiny ones among equal values.
     """
-    departures = np.zeros(engine.size)
+    real, spreads = np.zeros((2, engine.size))
     for rows in degree_strata(engine, np.flatnonzero(~np.isnan(values)), sides):
-        departures[rows] = values[rows] - values[rows].mean()
-    departures /= np.sqrt(np.where(engine.degrees > 0, engine.degrees, 1))
-    terms = departures * engine.product(departures)
-    return math.erfc(terms.sum() / (2 * math.sqrt(terms @ terms))) / 2 if terms.any() else 1.0
+        real[rows], spreads[rows] = values[rows] - values[rows].mean(), values[rows].std()
+    scale = np.where(engine.degrees > 0, engine.degrees, 1) ** -0.5
+    random = spreads * np.random.default_rng(0).choice([-1, 1], engine.size)
+    terms, chance = (column * scale * engine.product(column * scale) for column in (real, random))
+    variance = 2 * max(terms @ terms, chance @ chance)
+    return math.erfc(terms.sum() / math.sqrt(2 * variance)) / 2 if variance else 1.0
 
 
 def degree_strata(engine: Engine, rows: np.ndarray, sides: np.ndarray | None = None) -> list[np.ndarray]:
