@@ -11,7 +11,7 @@ from propagule.neighbours.space import Space
 
 # Later components are mostly noise: neighbours found without them share a class more often.
 COMPONENTS = 64
-# The share of the last component's variance that is taken for noise. Under 1, so that a flat spectrum survives.
+# At most this share of the last component's variance is noise. Under 1, so that a flat spectrum survives.
 NOISE = 0.95
 
 
@@ -22,6 +22,8 @@ def compact_space(full: Space) -> Space:
     projection = principal_components(full.points, COMPONENTS)
     variances = projection.variances
     if min(full.points.shape) > COMPONENTS and variances[-1] > 0:
-        signal = np.sqrt(1 - NOISE * variances[-1] / variances).astype(np.float32)
+        # Noise has a flat spectrum. One that still falls has its floor further down: by as much again, say.
+        noise = variances[-1] * min(variances[-1] / variances[COMPONENTS // 2], NOISE)
+        signal = np.sqrt(1 - noise / variances).astype(np.float32)
         projection = replace(projection, axes=projection.axes * signal)
     return past_copies(Space(projection(full.points), projection))
