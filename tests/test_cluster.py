@@ -17,6 +17,7 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 import propagule as pg
+from propagule.cli import main
 from propagule.engine.cluster import ClusterEngine
 from propagule.graph.planted import planted_adjacency
 from propagule.io.cluster import read_cluster_graph
@@ -90,12 +91,15 @@ def test_folders_become_layers_and_keep_long_ids_and_their_keys(client, tmp_path
         assert [layer.name for layer in read_cluster_graph(tmp_path / "calls", layer="shard").layers] == ["5", "9"]
 
 
-def test_an_adaptive_cluster_with_no_worker_yet_reads_a_url():
+def test_the_command_reads_a_url_on_an_adaptive_cluster_with_no_worker_yet(tmp_path):
     layered_edges().to_parquet("memory://bucket/edges/part.parquet")
+    (tmp_path / "seeds.txt").write_text("0\n1\n")
+    options = ["--graph", "memory://bucket/edges", "--layer", "kind", "--directed", "--method", "pagerank"]
+    options += ["--damping", "0.1", "--seeds", str(tmp_path / "seeds.txt"), "-o", str(tmp_path / "out.csv")]
     with LocalCluster(n_workers=0, processes=False, dashboard_address="127.0.0.1:0") as started:
         started.adapt(minimum=0, maximum=1, interval="50ms", wait_count=100)
-        with Client(started):
-            assert len(read_cluster_graph("memory://bucket/edges")) == 30
+        assert main(["rank", *options, "--scheduler", started.scheduler_address]) == 0
+    assert len(pd.read_csv(tmp_path / "out.csv")) == 30
 
 
 def test_a_client_that_cannot_reach_the_workers_goes_through_the_scheduler(client, monkeypatch):

@@ -92,7 +92,7 @@ def test_every_method_answers_whatever_the_range_of_the_weights(weights):
         ranking = pg.rank(graph, SEEDS, method)
         assert np.isfinite(ranking.scores).all()
         assert ranking.candidates.sum() == len(graph) - len(SEEDS)
-    for method in "laplacian", "sharpened", "ensemble", "poisson":
+    for method in "auto", "laplacian", "sharpened", "ensemble", "poisson":
         result = pg.classify(graph, LABELS, method)
         np.testing.assert_allclose(result.probabilities.sum(axis=1), 1, rtol=1e-5, err_msg=method)
 

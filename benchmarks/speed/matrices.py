@@ -74,7 +74,10 @@ def by_number(names: pd.Index, scores: np.ndarray, nodes: int) -> np.ndarray:
 
 
 def scikit_network(form: str, nodes: int = NODES) -> Trial:
-    """It keeps the self-loops, so its residual is taken on the matrix that it solved."""
+    """It keeps the self-loops, so its residual is taken on the matrix that it solved.
+
+    With arrows that residual is large, because it has another rule for a node from which none leads on.
+    """
     from sknetwork.ranking import PageRank
 
     given, _ = untidy(form, nodes)

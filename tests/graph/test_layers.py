@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import twins
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 
 import propagule as pg
@@ -107,3 +109,13 @@ def test_scores_fall_along_a_long_one_way_chain():
     scores, reached = directed_pagerank(*graph.arrows, np.eye(400)[10])
     assert (np.diff(scores[10:]) < 0).all()
     assert reached.tolist() == [False] * 10 + [True] * 390
+
+
+@given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=14), st.sampled_from([0.3, 0.85, 0.99]))
+def test_cycles_and_dead_ends_for_several_sets_of_seeds(pairs, damping):
+    matrix = np.eye(8, k=1) * (np.arange(8) < 4) + np.eye(8, k=-3) * (np.arange(8) == 0)  # A cycle of four.
+    for source, target in pairs:
+        matrix[source, target] += source != target
+    starts = np.eye(8)[:, [0, 5, 7]]
+    scores, _ = directed_pagerank(*pg.Graph(matrix, directed=True).arrows, starts, damping)
+    np.testing.assert_allclose(scores.T, [twins.pagerank(matrix, start, damping) for start in starts.T], atol=1e-6)

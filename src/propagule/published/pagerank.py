@@ -1,12 +1,10 @@
 """Personalised PageRank, the baseline that everyone knows."""
 
-import math
-
 import numpy as np
 
 from propagule.engine.protocol import Engine, Operator
-from propagule.progress import stage
 from propagule.solvers import extend_to_far_nodes, solve
+from propagule.solvers.power import fixed_point
 from propagule.solvers.stiffness import softened
 from propagule.solvers.tolerance import exact_tolerance, faintness
 
@@ -39,20 +37,17 @@ def directed_pagerank(
     """
     sources = seeds.reshape(outgoing.size, -1)
     rows = np.flatnonzero(sources.any(axis=1))
-    scores = sources / sources.sum(axis=0)
-    restart, tolerance = scores[rows], exact_tolerance(outgoing.size)
+    start, tolerance = sources / sources.sum(axis=0), exact_tolerance(outgoing.size)
     leaving = np.divide(damping, outgoing.degrees, out=np.zeros(outgoing.size), where=outgoing.degrees > 0)[:, None]
-    steps = math.ceil(math.log(tolerance, damping))
-    with stage("Propagating", steps) as advance:
-        for _ in range(steps):
-            previous, scores = scores, incoming.product(scores * leaving)
-            scores[rows] += restart * (1 - np.einsum("ij->j", scores))
-            advance(1)
-            previous -= scores
-            if np.einsum("ij->j", np.abs(previous, out=previous)).max() <= tolerance:
-                break
+
+    def step(scores: np.ndarray) -> np.ndarray:
+        walked = incoming.product(scores * leaving)
+        walked[rows] += start[rows] * (1 - np.einsum("ij->j", walked))
+        return walked
+
+    scores = fixed_point(step, start, damping, tolerance).clip(min=0)
     reached = np.empty(scores.shape, bool)
-    for column, start in enumerate(sources.T):
-        values, reached[:, column] = extend_to_far_nodes(incoming, scores[:, column], tolerance, start > 0)
+    for column, weights in enumerate(sources.T):
+        values, reached[:, column] = extend_to_far_nodes(incoming, scores[:, column], tolerance, weights > 0)
         scores[:, column] = values / values.sum()
     return scores.reshape(seeds.shape), reached.reshape(seeds.shape)
