@@ -143,5 +143,10 @@ def test_an_id_that_pandas_saved_as_a_float_is_found(write):
         assert labels_of(write("node,label\n35.0,x\n")) == {"35": "x"}
 
 
+def test_a_node_may_have_several_rows_of_tags(write):
+    tags = read_labels(write("node,tag,note\nb,x,1\na,Y,2\nb,y,3\n"), NODES, None, None, (), several=True)
+    assert merge([tags], as_classes=False).by_id(NODES.nodes).to_dict() == {"a": "Y", "b": "x;y"}
+
+
 def test_guarded_cells_are_read_back(write):
     assert labels_of(write("node,label\n'=1+1,'-x y\n")) == {"=1+1": "-x y"}

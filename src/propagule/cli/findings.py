@@ -81,10 +81,10 @@ def report_file(options: Namespace, graph: Graph, result: Any, data: Dataset) ->
     with stage("Drawing the report"):
         from propagule import report
 
+        draw = getattr(report, f"write_{type(result).__name__.lower()}")  # Such as write_ranking.
         if options.command == "evaluate":
-            page = report.write_evaluation(result, title=data.title)
+            page = draw(result, title=data.title)
         else:
-            draw = report.write_ranking if options.command == "rank" else report.write_labelling
             rows = own_columns(data) if data.columns else None
             page = draw(graph, result, names=data.directory.names, rows=rows, title=data.title)
 

@@ -60,8 +60,11 @@ class Dataset:
             shown = not pc.all(pc.utf8_is_digit(network.names)).as_py()
             self.directory = replace(self.directory, aliases=aliases, shown=shown)
 
-    def labels(self, *, needed: bool) -> Labels:
-        """The labels of the label column and then of each file. If `needed`, a column called `label` will do."""
+    def labels(self, *, needed: bool, several: bool = False, as_classes: bool = True) -> Labels:
+        """The labels of the label column and then of each file. If `needed`, a column called `label` will do.
+
+        With `several`, a node may have many rows in a file. Those, and numbers, are not read `as_classes`.
+        """
         sources = self._sources
         wanted = sources.label_column
         if self.label_column is None and not sources.labels and (needed or wanted is not None):
@@ -75,8 +78,10 @@ class Dataset:
             parts.append(column_labels(self.columns[self.label_column], sources.unknown))
             logger.info(f"Labels from column {self.label_column!r}: {len(parts[0].rows):,}.")
         for path in sources.labels:
-            parts.append(read_labels(path, self.directory, sources.node_column, wanted, sources.unknown, self.numbered))
-        labels = merge(parts)
+            parts.append(
+                read_labels(path, self.directory, sources.node_column, wanted, sources.unknown, self.numbered, several)
+            )
+        labels = merge(parts, as_classes and not several)
         if needed and not len(labels.rows):
             raise InputError("Every label is empty. Label a few nodes first: `propagule suggest` says which.")
         return labels

@@ -49,20 +49,24 @@ def read_labels(
     label_column: Hashable,
     unknown: Collection[str],
     numbered: Columns | None = None,
+    several: bool = False,
 ) -> Labels:
-    """Read a table of nodes and labels. Of `classify`'s own output, only the labels that it was given count.
+    """Read a table of nodes and labels. Of a job's own output, only the labels that it was given count.
 
-    Where the nodes are only the row numbers of a table, `numbered` is its columns, to check the file against.
+    Where the nodes are only the row numbers of a table, `numbered` is its columns, to check the file against. With
+    `several`, a node may have many rows, whose labels are joined by ";".
     """
     with reading(path):
         table = open_table(path, usual_header=True, named=[node_column, label_column], knows=directory.knows)
         if len(table.names) < 2:
             raise InputError("It needs two columns, a node and its label. For labels in row order, use --rows.")
         columns = table.read(table.names)
+        if label_column is None and (several or "given" in columns):  # As `regress` and `tag` write them.
+            label_column = first_named(table.names, [*LABEL_COLUMNS, "value", "tags", "tag"])
         node_column, label_column = _choose(columns, directory, node_column, label_column)
         ids = directory.qualified(texts(columns[node_column]), node_column)
         values = _without_unknown(unescape(texts(columns[label_column])), unknown)
-        given = first_named(table.names, ["given"]) if first_named(table.names, ["confidence"]) else None
+        given = first_named(table.names, ["given"]) if first_named(table.names, ["confidence", "low"]) else None
         if given is not None:
             values = pc.if_else(pc.is_in(fold(texts(columns[given])), pa.array(["true", "1"])), values, None)
         copies = {name: cells for name, cells in columns.items() if name not in (node_column, label_column)}
@@ -78,7 +82,8 @@ def read_labels(
         rows = follow(stated, labelled)
         if moved := np.count_nonzero(rows != stated):
             advise(f"{moved:,} rows have moved since {path.name} was made. They were found again by its columns.")
-        rows, values = _distinct(rows[rows >= 0], values.filter(labelled).filter(rows >= 0), directory.nodes)
+        rows, values = rows[rows >= 0], values.filter(labelled).filter(rows >= 0)
+        rows, values = _joined(rows, values) if several else _distinct(rows, values, directory.nodes)
     passed = rows[:0]
     # A file that lists every node has blanks for what is not known yet, not for what was passed over.
     if len(ids) < len(directory.nodes):
@@ -90,19 +95,20 @@ def read_labels(
     return Labels(rows, values, passed[passed >= 0])
 
 
-def merge(parts: Sequence[Labels]) -> Labels:
-    """The labels of several sources. Where they differ, the later wins."""
+def merge(parts: Sequence[Labels], as_classes: bool = True) -> Labels:
+    """The labels of several sources. Where they differ, the later wins. Classes are also spelt one way."""
     none = [np.zeros(0, dtype=np.int64)]
     rows = np.concatenate(none + [part.rows for part in parts])
     values = pa.concat_arrays([pa.array([], pa.large_string()), *(part.values for part in parts)])
     # A spreadsheet saves the label 1.0 as 1.
     whole = pc.replace_substring_regex(values, r"^(-?\d+)\.0$", r"\1")
-    codes, classes = encode_labels(pc.if_else(pc.is_in(whole, values.unique()), whole, values))
+    values = pc.if_else(pc.is_in(whole, values.unique()), whole, values)
+    codes, classes = encode_labels(values) if as_classes else pd.factorize(as_index(values).to_numpy(object))
     kept, last = np.unique(rows[::-1], return_index=True)
     final = codes[::-1][last]
     if changed := len(np.unique(rows[codes != final[np.searchsorted(kept, rows)]])):
         logger.info(f"Labels changed by a later file: {changed:,}.")
-    for word in classes[np.unique(final)] if len(classes) < 10_000 else []:
+    for word in classes[np.unique(final)] if as_classes and len(classes) < 10_000 else []:
         if word.lower() in WORDS_FOR_UNKNOWN:
             advise(f"{word!r} is read as a class. If it means that there is no label, pass --unknown {word!r}.")
     passed = np.setdiff1d(np.concatenate(none + [part.passed for part in parts]), kept)
@@ -135,6 +141,12 @@ def _choose(columns: Columns, directory: Directory, node: Hashable, label: Hasha
 def _without_unknown(values: pa.Array, unknown: Collection[str]) -> pa.Array:
     words = fold(pa.array(list(unknown), pa.large_string()))
     return pc.if_else(pc.is_in(fold(values), words), None, values) if unknown else values
+
+
+def _joined(rows: np.ndarray, values: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    kept, counts = np.unique(rows, return_counts=True)
+    lists = pa.LargeListArray.from_arrays(np.r_[0, counts.cumsum()], values.take(np.argsort(rows, kind="stable")))
+    return kept, pc.binary_join(lists, pa.scalar(";", values.type))
 
 
 def _distinct(rows: np.ndarray, values: pa.Array, nodes: pd.Index) -> tuple[np.ndarray, pa.Array]:
