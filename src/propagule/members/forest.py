@@ -13,7 +13,7 @@ from propagule.members.labels import Labels
 from propagule.members.member import Member, Rows
 
 # Trees, and the most labels that all of them together are grown on.
-TREES, MOST_DRAWS = 200, 100_000
+TREES, MOST_DRAWS = 128, 100_000
 # The labels of a mixed leaf that vote.
 VOTERS = 16
 
@@ -25,6 +25,9 @@ class Forest(Member):
     variance that it removes, of a few random ones. Those fall between the values of two labels, so no scaling of a
     column matters. The trees that were not grown on a label score it, so no folds are needed.
     """
+
+    # Random splits that are tried at a node, in units of √columns.
+    TRIES = 2.0
 
     def __init__(self, view: View, labels: Labels, prior: float = 1.0) -> None:
         super().__init__(view, labels, prior)
@@ -59,10 +62,11 @@ class Forest(Member):
         samples = np.zeros((trees, sizes.max()), np.int64)
         shuffled = self.order[random.permutation(count)]
         samples[np.arange(sizes.max()) < sizes[:, None]] = shuffled[np.nonzero(bags[:, shuffled])[1]]
-        # A node is a column or -1 for a leaf, its first child, and its range of the tree's samples.
+        # A node is a column or -1 for a leaf, its first child, and its range of the tree's samples. In place of a
+        # cut, a leaf has 1 ÷ the weight of its voters.
         nodes, cuts = np.zeros((trees, 2 * sizes.max(), 4), np.int32), np.zeros((trees, 2 * sizes.max()), np.float32)
         nodes[:, 0, 3] = sizes
-        tries = 2 + int(TRIES * self.known.shape[1] ** 0.5)
+        tries = 2 + int(self.TRIES * self.known.shape[1] ** 0.5)
         data = self.known, self.codes, self.values, np.maximum(labels.weights, 1)
 
         def grow(part: slice) -> None:
@@ -85,9 +89,6 @@ class Forest(Member):
         return (votes - voting.astype(np.float32) @ roots) / np.maximum(voting.sum(axis=1, dtype=np.float32), 1)[
             :, None
         ]
-
-
-TRIES = 2.0
 
 
 @kernel
@@ -145,7 +146,10 @@ def _grow(
             nodes[tree, node, 0] = best
             if best < 0:
                 voters = 1 if pure else VOTERS
-                nodes[tree, node, 3] = stop if stop - start < voters else start + voters
+                nodes[tree, node, 3], total = stop if stop - start < voters else start + voters, 0.0
+                for place in range(start, nodes[tree, node, 3]):
+                    total += weights[samples[tree, place]]
+                cuts[tree, node] = 1 / total
             else:
                 middle = start
                 for place in range(start, stop):
@@ -174,16 +178,26 @@ def _vote(
     first: int,
     last: int,
 ) -> None:
+    """All rows go down a tree together, a level at a time, so that the processor has no branch to mispredict."""
+    at, moving = np.empty(last - first, np.uint32), np.empty(last - first, np.uint32)
     for tree in range(len(nodes)):
-        for row in range(first, last):
-            if skipped.shape[1] and skipped[tree, row]:
-                continue
-            node = 0
-            while nodes[tree, node, 0] >= 0:
-                node = nodes[tree, node, 1] + (points[row, nodes[tree, node, 0]] > cuts[tree, node])
-            total = 0.0
-            for place in range(nodes[tree, node, 2], nodes[tree, node, 3]):
-                total += weights[samples[tree, place]]
-            for place in range(nodes[tree, node, 2], nodes[tree, node, 3]):
-                label = samples[tree, place]
-                votes[row, codes[label]] += weights[label] * values[label] / total
+        count = 0
+        for row in range(len(at)):
+            at[row], moving[count] = 0, row
+            count += nodes[tree, 0, 0] >= 0
+        while count:
+            kept = np.uint64(0)
+            for place in range(count):
+                row = moving[place]
+                node = at[row]
+                at[row] = nodes[tree, node, 1] + (
+                    points[first + row, np.uint32(nodes[tree, node, 0])] > cuts[tree, node]
+                )
+                moving[kept] = row
+                kept += np.uint64(nodes[tree, at[row], 0] >= 0)
+            count = np.int64(kept)
+        for row in range(len(at)):
+            if not (skipped.shape[1] and skipped[tree, first + row]):
+                for place in range(nodes[tree, at[row], 2], nodes[tree, at[row], 3]):
+                    label = samples[tree, place]
+                    votes[first + row, codes[label]] += weights[label] * values[label] * cuts[tree, at[row]]

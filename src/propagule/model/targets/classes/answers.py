@@ -13,6 +13,7 @@ from propagule.members.member import MemberSpec
 from propagule.model.estimate import Estimate
 from propagule.model.fit import Model, fit
 from propagule.model.targets.classes.accuracy import estimate_accuracy
+from propagule.model.targets.classes.calibration import WEAK
 from propagule.model.targets.classes.given import Given
 from propagule.model.targets.classes.novelty import Novelty, novelty
 from propagule.model.targets.classes.shares import matching_offsets, refutes, sampling_offsets
@@ -103,7 +104,7 @@ def _offsets(
 def _caution(judged: int, signal: float, novel: Novelty) -> str | None:
     if not judged:
         return "No label can be checked against another. Label a second node of each class."
-    if signal < 0.5:
+    if signal < WEAK:
         return (
             "The labels say next to nothing about each other: either each stands for a cluster of its own, or the data "
             "does not reflect the classes. More labels will tell."

@@ -1,9 +1,12 @@
-"""Turn the members' blended scores into probabilities, and find how many labels are wrong.
+"""Turn the members' blended scores into probabilities, and find the labels that are wrong.
 
 Either the scores z say nothing, and a label follows the classes' shares, or a node's class has the probabilities
 softmax(t z + offsets). A class then turns into another twice over: at a small rate λ because the model is imperfect,
-and at a rate ε because the label is wrong. Timid scores with right labels look much like bold scores with wrong ones,
-so nothing is chosen: every result is a mean over a grid of t and ε, weighted by their posterior.
+and at a rate ε because the label is wrong. Every result is a mean over a grid of t and ε, weighted by their posterior.
+
+Few labels cannot tell timid scores with right labels from bold scores with wrong ones. So a disagreement counts against
+both sides: the confidence comes from that posterior, and the trust from a bolder t, which blames the labels more. With
+many labels the two meet.
 """
 
 from dataclasses import dataclass
@@ -13,15 +16,18 @@ import numpy as np
 from propagule.engine.blocks import row_peaks, row_sums
 from propagule.engine.softmax import softmax
 
-# The grid of t, and its log-normal prior.
-BOLDNESS = np.geomspace(1 / 6, 6, 15)
-USUAL_BOLDNESS, BOLDNESS_DEVIATION = 1.1, 0.5
+# The grid of t, and the medians of its log-normal priors for the confidence and for the trust.
+BOLDNESS = np.geomspace(1 / 4, 4, 13)
+FOR_ANSWERS, FOR_LABELS, BOLDNESS_DEVIATION = 0.9, 2.4, 0.35
+# Wrong labels blur the very scores that judge them. The trust doubles t for that, and half as much at so many a class.
+PLENTY = 20
 # The grid of ε, as a share of what makes a label pure chance. An even prior over it favours few wrong labels.
 NOISES = np.array([0.001, 0.005, 0.01, 0.02, 0.03, 0.045, 0.065, 0.09, 0.12, 0.16, 0.22, 0.3, 0.4, 0.5, 0.6])
 # λ is this share of the error rate that the softmax itself expects, with one more error among the labels.
 SURPRISE = 0.1
-# The prior chance that the scores say nothing, and the share of it that is left for labels that each stand alone.
-NO_SIGNAL, ALONE = 0.3, 0.05
+# A signal starts at even odds. Under the first chance it is too weak to judge labels by. The second is left to it in
+# any case, since labels that each stand alone in a cluster also say nothing of each other.
+WEAK, ALONE = 0.25, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,66 +53,72 @@ class Calibration:
 def calibrate(logits: np.ndarray, offsets: np.ndarray, codes: np.ndarray, judged: np.ndarray) -> Calibration:
     """From the held-out `logits` z of all labels. Only those at the positions `judged` are evidence."""
     classes, own = len(offsets), (np.arange(len(codes)), codes)
-    shares = (np.bincount(codes) + 1) / (len(codes) + classes)
+    shares = _shares(np.bincount(codes))
     noises = NOISES * (1 - 1 / classes)
     turns = _turns((logits + offsets).argmax(axis=1), codes, judged, classes)
 
-    def predict(boldness: float) -> tuple[np.ndarray, np.ndarray, float]:
-        """The probabilities, the chance of each way to turn into the label, and λ."""
+    def predict(boldness: float) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
+        """The chance of each label as it is and turned from each class, λ, and for each ε the log Bayes factor."""
         found = softmax(np.float32(boldness) * logits + offsets)
-        errors = 1 - row_peaks(found)[judged]
-        return found, found * turns, SURPRISE * (float(errors.sum()) + 1) / (len(judged) + classes)
+        kept, turned = found[own], found * turns
+        surprise = SURPRISE * (float((1 - row_peaks(found)[judged]).sum()) + 1) / (len(judged) + classes)
+        rates = 1 - (1 - noises[:, None]) * (1 - surprise)
+        chances = (1 - rates) * kept[judged] + rates * row_sums(turned)[judged, 0]
+        return kept, turned, surprise, np.log(chances / shares[codes[judged]]).sum(axis=1)
 
-    posterior, surprises = np.empty((len(BOLDNESS), len(noises))), np.empty(len(BOLDNESS))
-    for row, boldness in enumerate(BOLDNESS):
-        found, turned, surprises[row] = predict(boldness)
-        rates = 1 - (1 - noises[:, None]) * (1 - surprises[row])
-        posterior[row] = np.log((1 - rates) * found[own][judged] + rates * row_sums(turned)[judged, 0]).sum(axis=1)
-    prior = np.exp(-((np.log(BOLDNESS / USUAL_BOLDNESS) / BOLDNESS_DEVIATION) ** 2) / 2)
-    peak = posterior.max()
-    posterior = np.exp(posterior - peak) * (prior / prior.sum() / len(noises))[:, None]
-    against = np.log(shares[codes[judged]]).sum() - peak - np.log(posterior.sum())
-    # Labels that cannot be held out leave the question open, and are then taken at their word.
-    odds = NO_SIGNAL / (1 - NO_SIGNAL) * len(judged) / len(codes) * np.exp(min(against, 50))
-    signal = float(1 / (1 + odds))
-    posterior /= posterior.sum()
-    by_boldness, by_noise = posterior.sum(axis=1), posterior.sum(axis=0)
-    noise = float(by_noise @ noises)
+    surprises, evidence = map(np.array, zip(*(predict(boldness)[2:] for boldness in BOLDNESS), strict=True))
+    posterior, against = _posterior(evidence, FOR_ANSWERS, clean=0.5)
+    # Labels that cannot be held out leave the question of a signal open, and are taken at their word.
+    signal = 1 / (1 + against * len(judged) / len(codes))
+    boldness, noise = float(np.exp(posterior.sum(axis=1) @ np.log(BOLDNESS))), float(posterior.sum(axis=0) @ noises)
 
+    wary = _posterior(evidence, FOR_LABELS, clean=0)[0]
+    by_noise, extra = wary.sum(axis=0), 1 + PLENTY / (PLENTY + len(codes) / classes)
+    wrong = float(by_noise @ noises)
+    kept, turned, surprise, _ = predict(extra * np.exp(wary.sum(axis=1) @ np.log(BOLDNESS)))
+    joint = turned * np.float64(wrong / (1 - wrong))
+    joint[own] = (1 - surprise) * kept + surprise * row_sums(turned)[:, 0]
     # A label that the others cannot judge is right with the chance 1 − ε.
-    unjudged = np.full((len(codes), classes), noise / (classes - 1))
-    unjudged[own] = 1 - noise
-    of_labels, likely = np.zeros(logits.shape), np.flatnonzero(by_boldness > 0.01 * by_boldness.max())
-    for row in likely.tolist():
-        found, turned, surprise = predict(BOLDNESS[row])
-        wrong = float(posterior[row] @ noises / by_boldness[row])
-        joint = turned * np.float32(wrong / (1 - wrong))
-        joint[own] = (1 - surprise) * found[own] + surprise * row_sums(turned)[:, 0]
-        of_labels += joint * (by_boldness[row] / row_sums(joint))
-    of_labels *= signal / row_sums(of_labels)
-    of_labels += (1 - signal) * unjudged
-    unjudged[judged] = of_labels[judged]
-    most_noise = float(np.interp(0.975, np.cumsum(by_noise), noises))
-    boldness = float(np.exp(by_boldness @ np.log(BOLDNESS)))
-    return Calibration(signal, boldness, float(by_boldness @ surprises), noise, most_noise, shares, unjudged)
+    of_labels = np.full((len(codes), classes), noise / (classes - 1))
+    of_labels[own] = 1 - noise
+    of_labels[judged] += min(signal / WEAK, 1) * (joint / row_sums(joint) - of_labels)[judged]
+    most_noise = max(noise, float(np.interp(0.975, np.cumsum(by_noise), noises)))
+    return Calibration(signal, boldness, float(posterior.sum(axis=1) @ surprises), noise, most_noise, shares, of_labels)
+
+
+def _posterior(evidence: np.ndarray, median: float, clean: float) -> tuple[np.ndarray, float]:
+    """From the log Bayes factors of a grid: its posterior, and the Bayes factor against it as a whole.
+
+    The prior of t has this `median`, and that of ε sets the chance `clean` aside for no wrong labels at all.
+    """
+    prior = np.exp(-((np.log(BOLDNESS / median) / BOLDNESS_DEVIATION) ** 2) / 2)
+    prior = np.outer(prior, (1 - clean) / len(NOISES) + clean * (np.arange(len(NOISES)) == 0))
+    posterior = np.exp(evidence - evidence.max()) * prior / prior.sum()
+    return posterior / posterior.sum(), float(np.exp(min(-evidence.max() - np.log(posterior.sum()), 50)))
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    """The classes' shares, drawn to equal ones by as much as chance could explain, as James and Stein's estimate is."""
+    even = 1 / len(counts)
+    chi_square = np.square(counts - counts.mean()).sum() / counts.mean()
+    return even + (counts / counts.sum() - even) * (1 - (len(counts) + 1) / max(chi_square, len(counts) + 1))
 
 
 def _turns(answers: np.ndarray, codes: np.ndarray, judged: np.ndarray, classes: int) -> np.ndarray:
     """For each label, the chance that a node of each class gets that label, given that it gets another class's.
 
-    With few labels any other class is as likely. With many, mistakes are seen to fall on similar classes. Each label
-    is left out of its own counts.
+    These are the other labels' disagreements with their `answers`, plus as many even ones as predicts them best.
+    So with few labels any other class is as likely, and with many, mistakes are seen to fall on similar classes.
     """
     differs = np.zeros(len(codes), np.float32)
     differs[judged] = answers[judged] != codes[judged]
     counts = np.bincount(answers * classes + codes, differs, classes**2).reshape(classes, classes).astype(np.float32)
-    seen, totals = counts.T[codes], np.tile(counts.sum(axis=1), (len(codes), 1))
-    every = np.arange(len(codes))
+    seen, totals, every = counts.T[codes], np.tile(counts.sum(axis=1), (len(codes), 1)), np.arange(len(codes))
     seen[every, answers] -= differs
     totals[every, answers] -= differs
-    turns = (seen + EVEN / (classes - 1)) / (totals + EVEN)
+    evens = np.float32(4) ** np.arange(6, dtype=np.float32)[:, None]
+    fits = np.log((seen[every, answers] + evens / (classes - 1)) / (totals[every, answers] + evens)) @ differs
+    even = evens[np.argmax(fits + 2 * np.log(evens[:, 0]))]
+    turns = (seen + even / (classes - 1)) / (totals + even)
     turns[every, codes] = 0
     return turns
-
-
-EVEN = 8.0

@@ -20,29 +20,29 @@ from propagule.model.targets.classes.stacking import prior_weights, stack
 
 # Members that lean on the unlabelled nodes, and so work from a single label.
 SEMI_SUPERVISED = (
-    MemberSpec(Consensus, "network", 1.0),
-    MemberSpec(Blocks, "network", 0.2),
+    MemberSpec(Consensus, "network", 0.7),
+    MemberSpec(Blocks, "network", 0.15),
     MemberSpec(Nearby, "layer", 0.2),
-    MemberSpec(Consensus, "nearest rows", 1.0),
-    MemberSpec(Nearby, "nearest rows", 0.2),
-    MemberSpec(Mixture, "components", 0.5),
+    MemberSpec(Consensus, "nearest rows", 0.7),
+    MemberSpec(Nearby, "nearest rows", 0.15),
+    MemberSpec(Mixture, "components", 0.35),
     MemberSpec(Mixture, "smoothed", 0.5),
     MemberSpec(KernelRidge, "smoothed", 1.0),
     MemberSpec(LinearRidge, "smoothed", 1.0),
 )
 # Members that learn from the labels alone. Their prior grows from 0, to half at about `ENOUGH` labels a class.
 SUPERVISED = (
-    MemberSpec(KernelRidge, "columns", 0.5),
+    MemberSpec(KernelRidge, "columns", 0.25),
     MemberSpec(LinearRidge, "components", 0.3),
-    MemberSpec(LinearRidge, "attributes", 2.0),
+    MemberSpec(LinearRidge, "attributes", 3.0),
     MemberSpec(Forest, "attributes", 1.0),
     MemberSpec(LinearRidge, "means", 2.0),
-    MemberSpec(KernelRidge, "spectral", 0.1),
-    MemberSpec(Forest, "all columns", 0.1),
+    MemberSpec(KernelRidge, "spectral", 0.05),
+    MemberSpec(Forest, "all columns", 0.05),
 )
 ENOUGH = 10
 # A member with a smaller share of the weight is not run on all nodes.
-SLIGHT = 0.015
+SLIGHT = 0.04
 # The least weight of a doubted label, so that no class vanishes.
 LEAST_TRUST = 1e-3
 
