@@ -2,43 +2,25 @@
 
 import argparse
 import warnings
-from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 import propagule as pg
 from benchmarks import datasets
 from benchmarks.papers_output import show
-from benchmarks.ranking_tasks import Ranker, Task, every_task, held_out, mean_precision, noisy, spoiled
-from propagule.ranking.committee import GROWN, SEEDED
+from benchmarks.ranking_field import ablation, field, rings
+from benchmarks.ranking_tasks import Ranker, Task, every_task, held_out, mean_precision, noisy, show_percent, spoiled
 
 SETTINGS = ["clean", "1 wrong", "4 wrong", "1 hub", "4 hub", "scattered"]
-# Each ablation replaces constants of the package propagule.ranking.
-ABLATIONS = {
-    "the default": {},
-    "no grown members": {"committee.GROWN": (), "rounds.GROWN": ()},
-    "no near members": {f"{home}.SEEDED": SEEDED[1:] for home in ("committee", "rounds")}
-    | {f"{home}.GROWN": GROWN[1:] for home in ("committee", "rounds")},
-    "no power of degree": {"committee.favour_degree": lambda terrain, scores, power: scores},
-    "first round only": {"auto.SHARES": (1, 0)},
-    "second round only": {"auto.SHARES": (0, 1)},
-    "uniform null only": {"mixture.NULLS": (0,)},
-    "damping 0.85 from the seeds": {"committee.FROM_SEEDS": (0.85, 30)},
-}
 
 
 def ours(graph: pg.Graph, method: str = "auto", **options) -> Ranker:
     return lambda seeds: pg.rank(graph, seeds, method, **options).scores
-
-
-def show_percent(frame: pd.DataFrame) -> None:
-    show(frame.map(lambda value: "" if pd.isna(value) else f"{value:.1f}"))
 
 
 def over_graphs(results: dict[tuple[str, str], pd.Series]) -> pd.DataFrame:
@@ -62,32 +44,13 @@ def stored_peers(root: Path) -> pd.DataFrame:
 
 def peers(root: Path) -> None:
     """Mean average precision beside the peers', over all graphs and on each."""
-    methods = {"auto": ours, "auto, trust_all": partial(ours, trust_all=True)}
-    graphs = networks(root)
     mine = over_graphs(
-        {
-            (name, data.name): mean_precision(make(data.graph()), every_task(data))
-            for name, make in methods.items()
-            for data in graphs
-        }
+        {("auto", data.name): mean_precision(ours(data.graph()), every_task(data)) for data in networks(root)}
     )
     theirs = stored_peers(root)
     show_percent(pd.concat([mine, theirs]).groupby("method", sort=False).mean())
     auto, best = mine.loc["auto"], theirs.groupby("graph").max()
     show(auto.map("{:.1f}".format).add(best.map(" ({:.1f})".format)).replace("nan (nan)", ""))
-
-
-def ablation(root: Path) -> None:
-    """Mean average precision with one part taken away, on the graphs of under 10,000 nodes."""
-    results = {}
-    for data in [data for data in networks(root) if data.size < 10_000]:
-        graph, tasks = data.graph(), every_task(data)
-        for name, changes in ABLATIONS.items():
-            with ExitStack() as stack:
-                for target, value in changes.items():
-                    stack.enter_context(patch(f"propagule.ranking.{target}", value))
-                results[name, data.name] = mean_precision(ours(graph), tasks)
-    show_percent(over_graphs(results).groupby("method", sort=False).mean())
 
 
 def unseen(root: Path) -> None:
@@ -123,33 +86,60 @@ def planted(root: Path) -> None:
     show(pd.DataFrame(rows).agg(["mean", "min"]).rename_axis("AUC"))
 
 
-def judged(graph: pg.Graph, seeds: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The seeds' trust, and whether they drew a warning."""
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        trust = pg.rank(graph, seeds).trust
-    return np.array([trust[seed] for seed in seeds]), any("hang together" in str(each.message) for each in caught)
-
-
 def trust(root: Path) -> None:
-    """How well trust separates wrong seeds, how well it is calibrated, and how often the warning is given."""
+    """How well trust tells wrong seeds and is calibrated, how high scores go, and whether recall's interval holds."""
     lists, seeds = [], []
     for data in networks(root):
         graph, degrees, rng = data.graph(), data.adjacency.sum(axis=1), np.random.default_rng(0)
-        for task in every_task(data):
-            values, warned = judged(graph, task.seeds)
-            auc = np.nan if task.right.all() else roc_auc_score(task.right, values)
-            lists.append((data.name, task.setting, auc, (values[task.right] < 0.5).mean(), warned))
-            seeds.append(pd.DataFrame({"trust": values, "right": task.right}))
+        tasks = every_task(data)
         for setting, chances in ("random", None), ("random hubs", degrees / degrees.sum()):
-            for count in [10, 30, 100] * 4:
-                warned = judged(graph, rng.choice(data.size, count, replace=False, p=chances))[1]
-                lists.append((data.name, setting, np.nan, np.nan, warned))
-    frame = pd.DataFrame(lists, columns=["graph", "seeds", "trust AUC", "right seeds doubted", "lists warned of"])
-    show(frame.groupby("seeds", sort=False).mean(numeric_only=True))
-    by_graph = frame.groupby("graph")["trust AUC"].mean().to_frame()
-    show(by_graph.assign(**{"false alarms": frame[frame.seeds == "clean"].groupby("graph")["lists warned of"].mean()}))
+            drawn = [rng.choice(data.size, count, replace=False, p=chances) for count in [10, 30, 100] * 2]
+            tasks += [Task(setting, rows, np.empty(0, int)) for rows in drawn]
+        if data.name == "human_interactome":
+            tasks += [Task("whole diseases", group, group) for group in data.groups if len(group) >= 20][::4]
+        for task in tasks:
+            ranking = pg.rank(graph, task.seeds)
+            values, order = np.array([ranking.trust[seed] for seed in task.seeds]), ranking.to_frame().node
+            row = {"seeds": task.setting, "warned of": ranking.p_value > 0.1, "top score": ranking.scores[order[0]]}
+            if task.right.any():
+                row["right seeds doubted"] = (values[task.right] < 0.5).mean()
+                row["trust AUC"] = np.nan if task.right.all() else roc_auc_score(task.right, values)
+            if len(rest := np.setdiff1d(task.members, task.seeds)):
+                seeds.append(pd.DataFrame({"trust": values, "right": task.right}))
+                found = {depth: order[:depth].isin(rest).sum() / len(rest) for depth in (20, 100, 500)}
+                holds = [ranking.recall(k).low <= share <= ranking.recall(k).high for k, share in found.items()]
+                row["recall holds"] = np.mean(holds)
+            lists.append(row)
+    show(pd.DataFrame(lists).groupby("seeds", sort=False).mean())
     pooled = pd.concat(seeds)
-    show(pooled.groupby(pd.cut(pooled.trust, np.linspace(0, 1, 6)), observed=True).right.agg(["mean", "size"]))
+    show(
+        pooled.groupby(pd.cut(pooled.trust, np.linspace(0, 1, 6)), observed=True)
+        .agg(["mean", "size"])
+        .iloc[:, [0, 2, 3]]
+        .set_axis(["mean trust", "share that is right", "seeds"], axis=1)
+    )
+
+
+def useless(root: Path) -> None:
+    """What useless evidence costs a network, on clean lists and those with one wrong seed for each right one."""
+    results = {}
+    for data in [data for data in networks(root) if data.size < 5000]:
+        real, rng = sparse.triu(data.adjacency, format="csr"), np.random.default_rng(0)
+        noise = sparse.csr_array(
+            (np.ones(15 * real.nnz), tuple(rng.integers(data.size, size=(2, 15 * real.nnz)))), real.shape
+        )
+        amounts, odd = real.copy(), real.copy()
+        amounts.data, odd.data[0] = rng.lognormal(0, 2.5, real.nnz), 10_000
+        graphs = {
+            "nothing": data.graph(),
+            "a random layer with 15 times the edges": pg.Graph({"real": real, "noise": noise.sign()}),
+            "random weights with a heavy tail": pg.Graph(amounts),
+            "one weight of 10,000": pg.Graph(odd),
+            "ten random columns": pg.Graph(real, features=rng.normal(size=(data.size, 10))),
+        }
+        tasks = spoiled(data, 0) + spoiled(data, 1)
+        results |= {(name, data.name): mean_precision(ours(graph), tasks) for name, graph in graphs.items()}
+    show_percent(over_graphs(results).groupby("method", sort=False).mean().rename_axis("added"))
 
 
 def inputs(root: Path) -> None:
@@ -196,7 +186,7 @@ def inputs(root: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, unseen, planted, trust, inputs, ablation)}
+    parts = {part.__name__: part for part in (peers, field, rings, useless, unseen, planted, trust, inputs, ablation)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.metrics import average_precision_score
 
 from benchmarks.datasets import Dataset, network
+from benchmarks.papers_output import show
 
 DRAWS = 12
 Ranker = Callable[[list[int]], np.ndarray]
@@ -17,11 +18,13 @@ Ranker = Callable[[list[int]], np.ndarray]
 
 @dataclass(frozen=True)
 class Task:
-    """Find the rest of `members` from `seeds`."""
+    """Find the rest of `members` from `seeds` and `negatives`. The `unknown` rows have no label, and are not scored."""
 
     setting: str
     seeds: np.ndarray
     members: np.ndarray
+    negatives: tuple[int, ...] = ()
+    unknown: tuple[int, ...] = ()
 
     @property
     def right(self) -> np.ndarray:
@@ -31,7 +34,7 @@ class Task:
         """Average precision in percent, among the nodes that are neither seeds nor `known`."""
         found = np.zeros(len(scores), bool)
         found[self.members] = True
-        given = [*self.seeds, *known]
+        given = [*self.seeds, *self.negatives, *self.unknown, *known]
         return 100 * average_precision_score(np.delete(found, given), np.delete(scores, given))
 
 
@@ -64,6 +67,22 @@ def scattered(data: Dataset) -> list[Task]:
     return tasks
 
 
+def rarest(truth: pd.Series, size: int) -> list[Task]:
+    """Twenty seeds of the rarest class: alone, with 20 wrong ones, or with 80 negatives. Five draws of each."""
+    sought = truth == truth.value_counts().idxmin()
+    members, unknown = truth.index[sought].to_numpy(), tuple(np.setdiff1d(np.arange(size), truth.index))
+    tasks = []
+    for draw in range(5):
+        rng = np.random.default_rng(draw)
+        right, others = rng.permutation(members)[:20], rng.permutation(truth.index[~sought])
+        tasks += [
+            Task("20 seeds", right, members, (), unknown),
+            Task("20 seeds, 20 wrong", np.r_[right, others[:20]], members, (), unknown),
+            Task("20 seeds, 80 negatives", right, members, tuple(others[:80]), unknown),
+        ]
+    return tasks
+
+
 def noisy(data: Dataset) -> list[Task]:
     return [task for wrong in (0, 1, 4) for task in spoiled(data, wrong)]
 
@@ -76,6 +95,10 @@ def mean_precision(ranker: Ranker, tasks: list[Task]) -> pd.Series:
     """By setting."""
     values = pd.Series([task.precision(ranker(task.seeds.tolist())) for task in tasks])
     return values.groupby([task.setting for task in tasks], sort=False).mean()
+
+
+def show_percent(frame: pd.DataFrame) -> None:
+    show(frame.map(lambda value: "" if pd.isna(value) else f"{value:.1f}"))
 
 
 def dblp(root: Path) -> Dataset:

@@ -16,9 +16,9 @@ SHARED = {"device": (0.3, 0.6), "card": (0.2, 0.4), "ip": (0.7, 0.5), "email": (
 FILLERS = {"device": "unknown", "ip": "0.0.0.0"}
 
 
-def case(size: int) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
+def case(size: int, draw: int = 0) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
     """The accounts, five payments for each, and which accounts are in rings, as one in a hundred is."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(draw)
     members = rng.choice(size, (size // (100 * RING), RING), replace=False)
     ring = np.full(size, -1)
     ring[members] = np.arange(len(members))[:, None]

@@ -67,11 +67,17 @@ def test_names_translate_the_seeds_and_explain_the_result(run):
     table = run("rank --graph e.csv --names n.tsv --seeds s.txt --why dnaJ", **files).table.set_index("node")
     assert table.loc["b", ["name", "why"]].tolist() == ["dnaJ", "dnaK 100%"]
     assert table.loc["d", ["name", "why"]].tolist() == ["", ""]
-    assert set(run("rank --graph e.csv --seeds s.txt --why --top 2", s_txt="a\nc").table["why"]) == {"a 100%", "c 100%"}
+    assert table.loc["b", "path"].endswith("dnaK (seed)")
+    table = run("rank --graph e.csv --seeds s.txt --why --top 2", s_txt="a\nc").table
+    assert set(table["why"][:2]) == {"a 100%", "c 100%"}
+    assert table["node"][2:].tolist() == ["a", "c"]
+    assert (table["trust"][2:] != "").all()
 
 
 def test_many_sets(run):
-    table = run("rank --graph e.csv --seeds s.gmt --top 1", e_csv=PAIRS, s_gmt="one\t\ta\ntwo\t\tf\n").table
+    table = run("rank --graph e.csv --seeds s.gmt --top 1", e_csv=PAIRS, s_gmt="one\t\ta\ntwo\t\tf\n").table.query(
+        "rank != ''"
+    )
     assert table[["set", "node", "rank"]].to_numpy().tolist() == [["one", "b", "1"], ["two", "e", "1"]]
 
 

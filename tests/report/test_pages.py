@@ -122,7 +122,10 @@ def test_degenerate_data_still_gives_a_page(build):
     graph = build()
     first, second = graph.nodes[:2]
     labelling = pg.classify(graph, {first: True, second: False})
-    for page in (write_labelling(graph, labelling), write_ranking(graph, pg.rank(graph, [first, second]))):
+    for page in (
+        write_labelling(graph, labelling),
+        write_ranking(graph, pg.rank(graph, [first, second][: len(graph) - 1])),
+    ):
         assert page.count('class="tag') >= 2
         assert not re.search(r"\bnan\b", re.sub(r'src="[^"]*"', "", page))
 

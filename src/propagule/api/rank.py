@@ -1,36 +1,50 @@
 """The public functions for ranking."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from propagule.api.explanation import Explainer
+from propagule.api.leaks import without_leaks
+from propagule.api.paths import Route
 from propagule.api.ranking import Ranking
 from propagule.api.seeds import named_seeds, negative_rows, seed_rows
-from propagule.engine.protocol import Engine
 from propagule.engine.threads import parallel_map, spans
 from propagule.errors import InputError
 from propagule.graph.graph import Graph, checked
+from propagule.graph.layers import Layer, largest_unit
+from propagule.graph.views import default_edges
 from propagule.ids import few
+from propagule.members.channels import leak_of
+from propagule.members.seed_walks import SeedWalks
+from propagule.members.seeds import Seeds
+from propagule.model.fit import Model
 from propagule.model.significance import DegreeNull
+from propagule.model.targets.seeds.columns import counted_columns
+from propagule.model.targets.seeds.target import Blend, fit_seeds, reached
 from propagule.neighbours.weights import self_tuned
 from propagule.options import check_fraction, chosen_options
 from propagule.progress import advise, stage
 from propagule.published.diffusion import diffusion
 from propagule.published.epidemic import epidemic
 from propagule.published.pagerank import directed_pagerank, pagerank
-from propagule.ranking.auto import AutoRanker, Verdict
-from propagule.ranking.coherence import LEVEL
-from propagule.ranking.seeds import Seeds
 
 # The options that each method takes.
 METHODS = {"auto": ("negatives", "trust_all"), "diffusion": ("threshold",), "epidemic": (), "pagerank": ("damping",)}
-# Lists of seeds are scored together, up to this many and up to this many scores.
+# Lists of seeds are ranked together, up to this many and up to this many scores.
 BATCH_LISTS, BATCH_SCORES = 8, 2_000_000
 # A list is refused if it has more than so many seeds, and also more than this share of the nodes.
 MOST_SEEDS, MOST_SHARE = 100, 0.25
 
+# Seeds whose p-value is above this get a warning.
+LEVEL = 0.1
+NO_CANDIDATE = (
+    "the seeds reach no node that is not a seed or a negative. Check that the edges include theirs, and that no "
+    "minimum weight cut them."
+)
 INCOHERENT = (
     "hang together no better than random nodes of like degree, so the ranking is less certain. Check the list, and "
     "that the graph links what the seeds have in common. If each seed stands for a group of its own, set trust_all."
@@ -51,8 +65,9 @@ def rank(
     """Rank every node by how much it resembles the `seeds`: a collection of ids, or a mapping from id to weight.
 
     The method "auto" needs no tuning, and discounts the seeds that do not fit the rest unless `trust_all` is set.
-    `negatives` are ids known not to belong, which push their surroundings down. The other methods are "pagerank" with
-    its `damping` (0.85), and Galstyan and Cohen's "epidemic", and "diffusion" with its `threshold` (0.9).
+    It learns which layers, directions, weights and columns count. `negatives` are ids known not to belong, which it
+    learns against. The other methods are "pagerank" with its `damping` (0.85), and Galstyan and Cohen's "epidemic",
+    and "diffusion" with its `threshold` (0.9).
 
     In place of seeds, `scores` is a number for many nodes, of any sign and perhaps with gaps: a Series or a mapping
     keyed by id, or a sequence in node order. High ones lead, unless the Series has a name such as "pvalue" or "padj".
@@ -79,6 +94,8 @@ def rank(
             "score, pass them with --scores, or rank(graph, scores=...). Otherwise keep the surest tenth of the graph."
         )
     (ranking,), incoherent = _rank_lists(graph, [listed], method, options)
+    if not ranking.candidates.any():
+        raise InputError(f"There is nothing to rank: {NO_CANDIDATE}")
     if incoherent:
         advise(f"The seeds {INCOHERENT}")
     return ranking
@@ -97,17 +114,22 @@ def rank_many(
     """One ranking for each set of seeds, as `rank` would give it. The options hold for every set.
 
     `seed_sets` maps names to seeds, or is a data frame with the columns node and set, and perhaps weight. A set with
-    no seed in the graph is left out, with a warning.
+    no seed in the graph, or with no candidate, is left out, with a warning.
     """
     options = _options(method, negatives, trust_all, damping, threshold)
     nodes = checked(graph).nodes
     lists = named_seeds(nodes, seed_sets, negative_rows(nodes, negatives))
     rankings, incoherent = _rank_lists(graph, list(lists.values()), method, options)
     names = list(lists)
+    empty = [name for name, ranking in zip(names, rankings, strict=True) if not ranking.candidates.any()]
+    if len(empty) == len(names):
+        raise InputError(f"There is nothing to rank for any set: {NO_CANDIDATE}")
+    if empty:
+        advise(f"Left out {len(empty):,} of the sets ({few(empty)}), which have nothing to rank: {NO_CANDIDATE}")
     if incoherent:
         sample = few([names[index] for index in incoherent])
         advise(f"In {len(incoherent):,} of {len(names):,} sets ({sample}) the seeds {INCOHERENT}")
-    return dict(zip(names, rankings, strict=True))
+    return {name: ranking for name, ranking in zip(names, rankings, strict=True) if ranking.candidates.any()}
 
 
 def _options(method: str, negatives: Any, trust_all: bool, damping: Any, threshold: Any) -> dict[str, Any]:
@@ -125,43 +147,54 @@ def _rank_lists(
     batches = [lists[span] for span in spans(len(lists), min(BATCH_LISTS, BATCH_SCORES // len(graph)))]
     if method != "auto":
         return [ranking for batch in batches for ranking in _published(graph, batch, method, options)], []
-    ranker = graph.derived(AutoRanker, lambda: AutoRanker(_default_edges(graph), graph.sides))
-    trust_all = "trust_all" in options
-    rankings, chances = [], []
+    lists = [replace(seeds, may_be_wrong="trust_all" not in options) for seeds in lists]
     with stage("Ranking", len(lists)) as advance:
-        for batch in batches:
-            verdicts = parallel_map(lambda seeds: ranker.judge(seeds, trust_all), batch)
-            for verdict, (scores, reached) in zip(verdicts, ranker.score(verdicts), strict=True):
-                rankings.append(_judged(graph, ranker.whole.engine, verdict, scores, reached))
-                chances.append(verdict.chance)
-            advance(len(batch))
-    return rankings, [index for index, chance in enumerate(chances) if chance is not None and chance > LEVEL]
+
+        def run(seeds: Seeds) -> Ranking:
+            ranking = _default(graph, seeds)
+            advance(1)
+            return ranking
+
+        # The first list builds the views that the others share.
+        rankings = [run(lists[0]), *parallel_map(run, lists[1:], most=max(1, BATCH_SCORES // len(graph)))]
+    return rankings, [index for index, ranking in enumerate(rankings) if (ranking.p_value or 0) > LEVEL]
 
 
-def _default_edges(graph: Graph) -> Engine:
-    if graph.features is None and graph.edges is not None:
-        return graph.edges
-    # Imported here because ranking an edge list needs none of it.
-    from propagule.ranking.features import joined_edges
-
-    return joined_edges(graph)
-
-
-def _judged(graph: Graph, engine: Engine, verdict: Verdict, scores: np.ndarray, reached: np.ndarray) -> Ranking:
-    seeds = verdict.seeds
-    strengths = seeds.weights * verdict.trust
-    candidates = _candidates(graph, seeds, reached | (graph.features is not None))
-    if graph.features is not None and len(rows := np.flatnonzero(candidates & ~reached)):
-        from propagule.ranking.features import score_unreached
-
-        points = graph.features.compact.points
-        scores[rows] = scores[scores > 0].min() * score_unreached(points, seeds.rows, strengths, rows)
-    trust = dict(zip(graph.nodes[seeds.rows].tolist(), verdict.trust.tolist(), strict=True))
-    explainer = Explainer(engine, seeds.rows, strengths)
-    null = DegreeNull(engine, graph.sides, seeds.rows, seeds.weights)
+def _default(graph: Graph, seeds: Seeds) -> Ranking:
+    graph = without_leaks(graph, seeds.marked)
+    candidates = _candidates(graph, seeds, reached(graph, seeds))
+    if not candidates.any():
+        return Ranking(graph.nodes, np.zeros(len(graph)), "auto", seeds.rows, candidates)
+    model, scores = fit_seeds(graph, seeds)
+    verdict = model.blend.verdict
+    trust = verdict.trust if seeds.doubted else np.ones(len(seeds.rows))
     return Ranking(
-        graph.nodes, scores, "auto", seeds.rows, candidates, trust, explainer, p_value=verdict.chance, null=null
+        graph.nodes,
+        scores,
+        "auto",
+        seeds.rows,
+        candidates,
+        dict(zip(graph.nodes[seeds.rows].tolist(), trust.tolist(), strict=True)),
+        _explainer(model, seeds.rows, seeds.weights * trust),
+        model.evidence,
+        verdict.chance if seeds.doubted else None,
+        null=DegreeNull(default_edges(graph), graph.sides, seeds.rows, seeds.weights),
+        model=model,
     )
+
+
+def _explainer(model: Model[Blend], seeds: np.ndarray, strengths: np.ndarray) -> Explainer:
+    """It walks on the layers that the model kept. One that counts only by its shared neighbours is walked as it is."""
+    walks = model.members[0]
+    assert isinstance(walks, SeedWalks)
+    mix = walks.mix
+    routes: dict[Layer | str, Route] = {}
+    for channel, edges, factor in zip(mix.channels, mix.engines, mix.factors.tolist(), strict=True):
+        route = routes.setdefault(key := channel.layer or channel.name, Route(edges, factor, channel.layer))
+        routes[key] = route._replace(factor=max(route.factor, factor))
+    kept = [route for route in routes.values() if route.factor]
+    columns = None if model.graph.features is None else partial(counted_columns, model)
+    return Explainer(kept, seeds, strengths, leak=leak_of(mix.channels, mix.factors), columns=columns)
 
 
 def _candidates(graph: Graph, seeds: Seeds, answered: np.ndarray) -> np.ndarray:
@@ -188,9 +221,12 @@ def _published(graph: Graph, lists: list[Seeds], method: str, options: Mapping[s
         run: Any = diffusion if method == "diffusion" else epidemic
         results = [run(engine, np.ascontiguousarray(start), **options) for start in starts.T]
     rankings = []
-    for seeds, (scores, reached) in zip(lists, results, strict=True):
-        candidates = _candidates(graph, seeds, reached)
-        explainer = Explainer(engine, seeds.rows, seeds.weights, options.get("damping", Explainer.damping))
+    routes = [Route(layer.edges, layer.unit / largest_unit(graph.layers), layer) for layer in graph.layers] or [
+        Route(engine)
+    ]
+    for seeds, (scores, answered) in zip(lists, results, strict=True):
+        candidates = _candidates(graph, seeds, answered)
+        explainer = Explainer(routes, seeds.rows, seeds.weights, options.get("damping", Explainer.damping))
         null = DegreeNull(engine, graph.sides, seeds.rows, seeds.weights)
         rankings.append(
             Ranking(graph.nodes, np.ascontiguousarray(scores), method, seeds.rows, candidates, {}, explainer, null=null)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from html import escape
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,11 @@ from propagule.api.explanation import Explainer
 from propagule.api.obs import PREFIX, to_obs
 from propagule.errors import InputError
 from propagule.ids import as_index, locate, unknown_message
+from propagule.model.estimate import Estimate
+from propagule.model.fit import Model
 from propagule.model.significance import DegreeNull
+from propagule.model.targets.seeds.target import Blend
+from propagule.model.targets.seeds.verdict import FEWEST_TESTED
 
 # Candidates that are explained when none are named.
 EXPLAINED = 20
@@ -35,6 +40,7 @@ class Ranking:
     p_value: float | None = None  # That random seeds, or shuffled scores, would hang together as well as these.
     given_scores: np.ndarray | None = None  # Of a ranking from scores: each node's own, or NaN.
     null: DegreeNull | None = None
+    model: Model[Blend] | None = None  # What the default learnt from the seeds.
 
     def to_frame(self) -> pd.DataFrame:
         """Every node, best candidate first. Equal scores share a rank. Seeds and unreached nodes come last."""
@@ -70,11 +76,33 @@ class Ranking:
         """Add the columns of `to_frame` to `adata.obs`, matched by `obs_names` and named as in `propagule_rank`."""
         to_obs(self.to_frame(), adata, prefix)
 
-    def explain(self, nodes: Any = None) -> pd.DataFrame:
+    def recall(self, k: int) -> Estimate | None:
+        """The likely share of the rest of the group that lies among the top `k` candidates, with a 95% interval.
+
+        It is the share of the seeds that were placed there when hidden, so it holds as far as the seeds are a random
+        sample of the group. Fewer than five seeds give None, and so does any method but "auto".
+        """
+        if self.given_scores is not None:
+            raise InputError("A ranking from scores has no seeds to estimate its recall by. See its significance.")
+        if not isinstance(k, Integral) or k < 1:
+            raise InputError(f"k is a number of candidates, so it must be a whole number from 1, not {k!r}.")
+        if self.model is None or len(self.seeds) < FEWEST_TESTED:
+            return None
+        # Hidden seeds were placed among the negatives too, so the depth counts those that lead.
+        scores, best = self.model.scores[:, 0], self._best(k)
+        negatives = self.model.labels.rows[len(self.seeds) :][: len(self.model.blend.leads)]
+        depth = len(best) + np.count_nonzero(scores[negatives] > scores[best[-1]])
+        return self.model.blend.verdict.recall(int(depth), np.array(list(self.trust.values())))
+
+    def explain(self, nodes: Any = None, names: Any = None) -> pd.DataFrame:
         """The five seeds that contribute most to each of `nodes`, or to each of the top 20 candidates.
 
-        The columns are node, seed and share. A share is the seed's part of the random walks that arrive at the node,
-        where each seed starts walks in proportion to its weight and trust. A node that no seed reaches has no rows.
+        The columns are node, seed, share and path. A share is the seed's part of the random walks that arrive at the
+        node, where each seed starts walks in proportion to its weight and trust. The path is their main way, such as
+        `A17 –device d93f– A52 (seed)`, written with the `names` of the nodes if those are given, in node order. Where
+        only likeness leads to the seed, it names the columns that counted, such as `columns: age low, balance low`.
+
+        A node that no seed reaches has no rows or, if its columns counted, one with no seed and no share.
         """
         if self.given_scores is not None:
             raise InputError("A ranking from scores has no seeds to explain it by. See its evidence and significance.")
@@ -87,8 +115,30 @@ class Ranking:
             rows = locate(self.nodes, ids)
             if (rows < 0).any():
                 raise InputError(unknown_message("nodes to explain", ids[rows < 0], self.nodes))
-        rows, seeds, shares = self.explainer.shares(pd.unique(rows))
-        return pd.DataFrame({"node": self.nodes[rows], "seed": self.nodes[seeds], "share": shares})
+
+        def titles(rows: np.ndarray) -> list[str]:
+            called = self.nodes[rows] if names is None else pd.Index(names)[rows]
+            return [
+                str(node if name is None or name is pd.NA else name)
+                for node, name in zip(self.nodes[rows], called, strict=True)
+            ]
+
+        rows = pd.unique(rows)
+        reasons = self.explainer.reasons(rows)
+        ends = np.array([reason[:2] for reason in reasons], int).reshape(-1, 2)
+        frame = pd.DataFrame(
+            {
+                "node": self.nodes[ends[:, 0]],
+                "seed": self.nodes[ends[:, 1]],
+                "share": np.array([reason.share for reason in reasons]),
+                "path": np.array(self.explainer.texts(reasons, titles), object),
+            }
+        )
+        if self.explainer.columns and len(lone := np.setdiff1d(rows, ends[:, 0])):
+            extra = pd.DataFrame({"node": self.nodes[lone], "path": self.explainer.columns(lone)})
+            frame = pd.concat([frame.astype({"seed": object}), extra], ignore_index=True)
+            frame = frame.iloc[np.argsort(pd.Index(rows).get_indexer(np.r_[ends[:, 0], lone]), kind="stable")]
+        return frame[frame["path"] != ""].reset_index(drop=True)
 
     def __repr__(self) -> str:
         return f"Ranking({self._summary()})"

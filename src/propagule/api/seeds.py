@@ -12,8 +12,8 @@ from propagule.errors import InputError, PropaguleWarning
 from propagule.graph.edge_columns import words
 from propagule.graph.joins import names_ids
 from propagule.ids import as_index, few, locate, unknown_message
+from propagule.members.seeds import Seeds, Weighted
 from propagule.progress import advise
-from propagule.ranking.seeds import Seeds, Weighted
 
 
 def negative_rows(nodes: pd.Index, negatives: Any) -> Weighted:

@@ -63,12 +63,12 @@ def link_layer(name: str, codes: np.ndarray, values: pd.Index) -> Layer:
 
 
 def link_weights(counts: np.ndarray) -> np.ndarray:
-    """The weight between two of the `counts` rows that hold a value. It is 1 for a pair.
+    """The weight between two of the `counts` rows that hold a value: about 1 for a handful, and ½ for ten.
 
-    A row's weight to all the other holders together is 2 ÷ count. So every value carries the same weight in all,
-    and one that thousands hold, such as "unknown", carries no more than one pair does.
+    A ring's device should count no less than a couple's. But for a value that thousands hold, such as "unknown", a
+    row's weight to all the other holders together is next to nothing.
     """
-    return 2 / (counts * (counts - 1.0))
+    return 1 / (1 + (counts / 10) ** 3)
 
 
 def layer_name(*parts: object) -> str:

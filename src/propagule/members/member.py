@@ -42,7 +42,7 @@ class Member:
 class MemberSpec(NamedTuple):
     """One line of a target's list: run `member` on every view of this `kind`. The views divide the `prior`."""
 
-    member: Callable[[View, Labels, float], Member]
+    member: Callable[..., Member]
     kind: str
     prior: float
 

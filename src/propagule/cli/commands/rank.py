@@ -10,7 +10,7 @@ from propagule.cli.outcome import GLIMPSE, Outcome
 from propagule.cli.scores import add_scores, read_given_scores, with_significance
 from propagule.errors import InputError
 from propagule.options import chosen_options
-from propagule.progress import logger, stage
+from propagule.progress import advise, logger, stage
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from propagule.io.names import Directory
 
 PURPOSE = "find more nodes like a few seeds"
+# How deep a review the summary speaks of, without --top.
+DEPTHS = (100, 1000)
 USAGE = "(--graph FILE | --features FILE) (--seeds FILE | --scores FILE)"
 
 
@@ -34,8 +36,19 @@ def add_options(command: ArgumentParser) -> None:
     add("--damping", type=float, metavar="X", help="pagerank: the chance that a walk goes on")
     add("--threshold", type=float, metavar="X", help="diffusion: the mean score at which to stop")
     add = add_output(command, cluster=True)
-    add("--top", type=positive, metavar="N", help="write only the N best candidates of each set")
-    add("--why", nargs="*", action="extend", metavar="ID", help="add the seeds behind the best nodes, or behind these")
+    add(
+        "--top",
+        type=positive,
+        metavar="N",
+        help="write only the N best candidates of each set, and the seeds with their trust",
+    )
+    add(
+        "--why",
+        nargs="*",
+        action="extend",
+        metavar="ID",
+        help="add the seeds and the path behind the best nodes, or these",
+    )
     add("--significance", action="store_true", help="add z, p and q against random seeds of like degree")
 
 
@@ -46,7 +59,8 @@ def run(options: Namespace) -> Outcome:
     import pyarrow as pa
 
     from propagule.api.rank import METHODS
-    from propagule.cli.findings import report_file, with_names
+    from propagule.api.ranking import EXPLAINED
+    from propagule.cli.findings import describe_evidence, report_file, with_names
     from propagule.cli.inputs import load, load_seeds
 
     settings = given(options, "trust_all", "damping", "threshold", "negatives")
@@ -55,9 +69,10 @@ def run(options: Namespace) -> Outcome:
     if (scores := read_given_scores(options, data)) is not None:
         settings["scores"] = scores
     sets, negatives = load_seeds(options, data) if scores is None else ({None: {}}, [])
-    if negatives:
+    if negatives and "negatives" in METHODS[options.method]:
         settings["negatives"] = negatives
-        chosen_options(options.method, METHODS, **settings)
+    elif negatives:
+        advise(f"The method {options.method} does not use the {len(negatives):,} negatives in the file of seeds.")
     if options.report and None not in sets:
         raise InputError("A report shows one ranking, and these seeds form many sets. Leave out --report.")
     if export_of(options) and None not in sets:
@@ -68,10 +83,12 @@ def run(options: Namespace) -> Outcome:
     def tabulate(ranking: "Ranking") -> pd.DataFrame:
         table = with_significance(ranking, None in sets) if options.significance else ranking.to_frame()
         if options.top and not export_of(options):
-            table = table[table["rank"].notna()].head(options.top)
+            judged = table["trust"].notna() if "trust" in table else False
+            table = table[(table["rank"].notna() & (np.arange(len(table)) < options.top)) | judged]
         if options.why is not None:
-            reasons = ranking.explain(None if asked is None else graph.nodes[asked[asked >= 0]])
-            table = table.assign(why=reasons_in_words(reasons, table["node"], data.directory))
+            best = table["node"][table["rank"].notna()].head(options.top or EXPLAINED)
+            reasons = ranking.explain(best if asked is None else graph.nodes[asked[asked >= 0]], data.directory.names)
+            table = table.assign(**reasons_in_words(reasons, table["node"], data.directory))
         return with_names(table, data.directory)
 
     with stage("Ranking"):
@@ -84,24 +101,36 @@ def run(options: Namespace) -> Outcome:
         ranking = propagule.rank(graph, sets[None] or None, options.method, **settings)
         table = tabulate(ranking)
     describe_ranking(ranking, graph, data.directory, "negatives" in settings)
+    describe_evidence(ranking)
+    describe_recall(ranking, options.top)
     shown = table["why"].notna() if options.why else table["rank"].notna()
     glimpse = table.iloc[np.flatnonzero(shown)[: options.top or GLIMPSE]].drop(columns="trust", errors="ignore")
     files = module_file(options, graph, ranking, table) | obs_file(options, data, table)
     return Outcome(table, glimpse, files | report_file(options, graph, ranking, data))
 
 
-def reasons_in_words(reasons: "pd.DataFrame", nodes: "pd.Series", directory: "Directory") -> Any:
-    """One text for each of `nodes`, such as "dnaK 61%, grpE 22%", or a gap."""
+def reasons_in_words(reasons: "pd.DataFrame", nodes: "pd.Series", directory: "Directory") -> dict[str, Any]:
+    """For each of `nodes` a text `why`, such as "dnaK 61%, grpE 22%", and the `path` to the first seed. Or two gaps."""
     import pandas as pd
 
     from propagule.cli.findings import titles
     from propagule.ids import TEXT
 
     parts: dict[Any, list[str]] = {}
-    for node, seed, share in zip(reasons["node"], titles(reasons["seed"], directory), reasons["share"], strict=True):
+    seeded, firsts = reasons.dropna(subset="share"), reasons.drop_duplicates("node")
+    for node, seed, share in zip(seeded["node"], titles(seeded["seed"], directory), seeded["share"], strict=True):
         parts.setdefault(node, []).append(f"{seed} {share:.0%}")
-    texts = pd.array([", ".join(seeds[:3]) for seeds in parts.values()], dtype=TEXT)
-    return texts.take(pd.Index(list(parts), dtype=nodes.dtype, tupleize_cols=False).get_indexer(nodes), allow_fill=True)
+    why = [", ".join(parts.get(node, [path])[:3]) for node, path in zip(firsts["node"], firsts["path"], strict=True)]
+    rows = pd.Index(firsts["node"], dtype=nodes.dtype, tupleize_cols=False).get_indexer(nodes)
+    columns = {"why": why, "path": firsts["path"].tolist()}
+    return {name: pd.array(texts, dtype=TEXT).take(rows, allow_fill=True) for name, texts in columns.items()}
+
+
+def describe_recall(ranking: "Ranking", top: int | None) -> None:
+    """Say how much of the group a review of the best candidates would find."""
+    depths = [depth for depth in ([top] if top else DEPTHS) if ranking.trust and depth < ranking.candidates.sum()]
+    if parts := [f"top {depth:,}: {estimate}" for depth in depths if (estimate := ranking.recall(depth))]:
+        logger.info(f"Share of the rest of the group, judged by hidden seeds, in the {'; '.join(parts)}.")
 
 
 def describe_ranking(ranking: "Ranking", graph: "Graph", directory: "Directory", negatives: bool) -> None:

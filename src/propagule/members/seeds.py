@@ -1,4 +1,4 @@
-"""Seeds and negatives, as row numbers with weights."""
+"""The seeds of a ranking, as rows."""
 
 from dataclasses import dataclass
 
@@ -6,22 +6,24 @@ import numpy as np
 import pandas as pd
 
 from propagule.errors import InputError
+from propagule.graph.graph import Graph
 from propagule.ids import few
 
 Weighted = tuple[np.ndarray, np.ndarray]  # Rows, and their weights.
 
-# All negatives together weigh at most this share of the seeds, or those beside the group would cancel it.
-NEGATIVE_SHARE = 0.1
-
 
 @dataclass(frozen=True, eq=False)
 class Seeds:
-    """The `rows` of the seeds and of the `negatives`, known not to belong. The largest of each one's weights is 1."""
+    """The `rows` of the seeds and of the `negatives`, known not to belong. The largest of each one's weights is 1.
+
+    Seeds that `may_be_wrong` spread less where they do not fit the rest.
+    """
 
     rows: np.ndarray
     weights: np.ndarray
     negatives: np.ndarray
     negative_weights: np.ndarray
+    may_be_wrong: bool = True
 
     @classmethod
     def of(cls, nodes: pd.Index, seeds: Weighted, negatives: Weighted) -> "Seeds":
@@ -35,9 +37,13 @@ class Seeds:
         """The seeds and then the negatives."""
         return np.r_[self.rows, self.negatives]
 
-    def strengths(self, trust: np.ndarray) -> np.ndarray:
-        """How strongly each marked node spreads: a seed by weight × trust, and a negative like a seed, reversed."""
-        strengths = self.weights * trust
-        strengths /= strengths.max()
-        against = min(strengths.mean(), NEGATIVE_SHARE * strengths.sum() / max(self.negative_weights.sum(), 1))
-        return np.r_[strengths, -against * self.negative_weights]
+    @property
+    def doubted(self) -> bool:
+        """Whether the seeds are to be judged. A single one has no others to be judged by."""
+        return self.may_be_wrong and len(self.rows) > 1
+
+    def absent(self, graph: Graph) -> np.ndarray:
+        """The rows that are not of the seeds' kind: the other side of a bipartite graph."""
+        if graph.sides is None:
+            return np.empty(0, int)
+        return np.flatnonzero(~np.isin(graph.sides, graph.sides[self.rows]))

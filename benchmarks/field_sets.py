@@ -1,0 +1,45 @@
+"""The field sets, which `field/sets.csv` lists and credits: tables, and networks with features, arrows or layers."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+import propagule as pg
+
+# These played no part in choosing the default ranker or its constants.
+HELD_OUT = ("tolokers", "churn_mlc", "hypothyroid")
+
+
+def names(root: Path, job: str) -> list[str]:
+    """The sets that have tasks for a `job`."""
+    sets = pd.read_csv(root / "field" / "sets.csv")
+    return sets.name[sets.jobs.str.contains(job)].tolist()
+
+
+def load(root: Path, name: str) -> tuple[pg.Graph, pd.Series]:
+    """The graph, and the labels by row. Rows are shuffled as for the peers, since ids may follow the class."""
+    if (file := root / "field" / "tables" / f"{name}.csv.gz").exists():
+        table = pd.read_csv(file).sample(frac=1, random_state=0).reset_index(drop=True)
+        return pg.Graph.from_features(table.drop(columns="label")), table["label"]
+    folder = root / "field" / "graphs" / name
+    directed = bool(pd.read_csv(root / "field" / "sets.csv", index_col="name").directed[name])
+    edges, labels = (pd.read_csv(folder / f"{part}.csv.gz") for part in ("edges", "labels"))
+    edges = edges.assign(
+        **{column: fill for column, fill in [("type", "edges"), ("weight", 1.0)] if column not in edges}
+    )
+    size, features = 1 + max(edges.source.max(), edges.target.max(), labels.node.max()), None
+    if (folder / "features.npz").exists():
+        features = sparse.csr_array(sparse.load_npz(folder / "features.npz"))
+        size = features.shape[0]
+    rows = np.random.default_rng(0).permutation(size)
+    layers = {
+        kind: sparse.csr_array((part.weight.astype(float), (rows[part.source], rows[part.target])), shape=(size, size))
+        for kind, part in edges.groupby("type")
+    }
+    if features is not None:
+        features = features[rows.argsort()]
+        features = features if features.shape[1] >= 100 else features.toarray()
+    truth = labels.label.set_axis(rows[labels.node]).sort_index()
+    return pg.Graph(layers, features=features, directed=directed), truth

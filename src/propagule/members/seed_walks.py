@@ -1,0 +1,92 @@
+"""The member that spreads seeds along edges."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from propagule.graph.graph import Graph
+from propagule.graph.views import View
+from propagule.members.channels import best_mix, channels_of
+from propagule.members.coherence import chance_of_coherence, degree_order
+from propagule.members.committee import FROM_GROUP, Committee, Folds, grown, is_scattered
+from propagule.members.labels import Labels
+from propagule.members.member import Member, Rows
+from propagule.members.places import Places
+from propagule.members.seeds import Seeds
+
+# The weight of the plain sum of walks against the vote's, where all seeds are found and yet show no group.
+PLAIN = 2.0
+# What a node loses in log place if all the leading nodes around it are negatives.
+PENALTY = 1.5
+
+
+class SeedWalks(Member):
+    """Chooses a `mix` of the graph's edges, and lets a committee of walks on it vote. A score is −log place.
+
+    The labels start with the `seeds`. The committee judges them while it is judged on them, so `cross_predict` does all
+    the work, and `predict` only reads the result. It leaves `bounds` on the place of each hidden seed, their `pulls`
+    (see `Group`), the p-value `chance` of their coherence, and which nodes a walk `touched`.
+    """
+
+    def __init__(self, view: View, labels: Labels, prior: float, *, graph: Graph, seeds: Seeds) -> None:
+        super().__init__(view, labels, prior)
+        self.graph, self.seeds = graph, seeds
+
+    @property
+    def credit(self) -> dict[str, float]:
+        return {each.name: float(share) for each, share in zip(self.mix.channels, self.mix.shares, strict=True)}
+
+    def cross_predict(self, labels: Labels, folds: np.ndarray) -> np.ndarray:
+        graph, count = self.graph, len(self.seeds.rows)
+        channels = channels_of(graph)
+        self.mix, seeded = best_mix(channels, Folds(self.seeds, folds[:count].clip(0), self.seeds.absent(graph)))
+        self.scattered = self.seeds.doubted and is_scattered(seeded)
+        if self.scattered:
+            seeded = replace(seeded, folds=replace(seeded.folds, seeds=replace(self.seeds, may_be_wrong=False)))
+        committee, edges = grown(seeded), seeded.walks.engine
+        self.bounds, self.pulls = committee.group.held_out_bounds(), committee.group.pulls
+        order = partial(degree_order, edges, graph.sides)
+        by_degree = graph.derived((degree_order, id(edges)), order) if len(channels) == 1 else order()
+        self.chance = min(1.0, self.mix.trials * chance_of_coherence(seeded, by_degree))
+        plain = np.einsum("ij->i", committee.far)
+        self.touched, self.scores = plain > 0, _scores(committee, plain)
+        # Among the nearest rows of a table, negatives are left to the members that read its columns.
+        along_edges = sum(share for each, share in zip(channels, self.mix.shares, strict=True) if each.layer)
+        if len(self.seeds.negatives) and along_edges:
+            self.scores -= PENALTY * along_edges * _refuted(committee, self.scores)
+        held = self.scores[labels.rows]
+        held[:count] = -np.log(self.bounds.mean(axis=0) + 0.5)
+        return held[:, None]
+
+    def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
+        return self.scores[rows, None]
+
+
+def _scores(committee: Committee, plain: np.ndarray) -> np.ndarray:
+    """A weighted mean of −log place by the vote, and by the `plain` sum of the far walks.
+
+    Hiding seeds cannot show whether a lone seed is the only one known of a group of its own. The plain sum believes so,
+    and counts for more the weaker the evidence of one group is.
+    """
+    walks, folds = committee.walks, committee.folds
+    orders = committee.vote(np.zeros((len(plain), 1))), walks.favour_degree(plain[:, None], 0.5).astype(np.float64)
+    voted, summed = (Places.of(order[:, 0], np.r_[folds.absent, folds.seeds.rows]).through(np.log) for order in orders)
+    group = committee.group
+    share = PLAIN * group.found.mean() / (1 + max(group.evidence, 0) / 2) if folds.seeds.doubted else 1
+    scores = -(voted + share * summed) / (1 + share)
+    return scores.astype(np.float32)
+
+
+def _refuted(committee: Committee, scores: np.ndarray) -> np.ndarray:
+    """Around each node, the share of negatives among the negatives, the seeds and the nodes that lead in `scores`.
+
+    Negatives tend to come from a review of the top, where a few among many others say nothing against their
+    surroundings. So they are set against the nodes that score as well as a typical one of them, and lie in the group.
+    """
+    walks, seeds = committee.walks, committee.folds.seeds
+    marks = walks.block(seeds.negatives, seeds.negative_weights[:, None] * [1, 0])
+    marks[:, 1] = scores >= max(np.median(scores[seeds.negatives]), -np.log(committee.group.size))
+    marks[seeds.negatives, 1], marks[seeds.rows, 1] = 0, committee.belief
+    against, leading = walks.average(walks.walk(marks * walks.degrees, *FROM_GROUP)).clip(0).T
+    return against / (against + leading + 0.05)

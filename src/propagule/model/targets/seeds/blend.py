@@ -1,0 +1,112 @@
+"""Weigh the members by how well they find hidden seeds.
+
+Each member's scores become normal scores s of their places, so that no member's scale or tail matters. A seed that can
+be found is drawn from the nodes in proportion to exp(w·s), which is a softmax over the nodes. Its likelihood is
+
+    ρ exp(w·s) ÷ mean exp(w·s) + 1 − ρ
+
+The weights w are not negative. Their prior is a mixture of normal ones: around each member's usual weight, or a
+multiple of it; with the walks far ahead; and with the walks alone.
+ So columns that say nothing end with next to no weight.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+
+# The prior deviation of a weight around its usual one, and the mean and deviation of the walks' where they lead.
+DEVIATION, LEAD, LEAD_DEVIATION = 0.22, 2.0, 1.0
+# How many times their usual weights all members earn where the seeds stand out.
+STRONG = 2.5
+# The log evidence from which any prior but the usual one counts.
+CLEAR = 3.0
+# Steps of expectation and maximisation, each with one of Newton's.
+STEPS = 15
+
+
+def normal_scores(places: np.ndarray, count: float) -> np.ndarray:
+    """The standard normal quantile of each of these `places`, from 1, among `count`."""
+    return -np.interp((places - 0.5) / max(count, 1), _SHARES, _QUANTILES)
+
+
+_QUANTILES = np.linspace(-6, 6, 601)
+_SHARES = np.array([NormalDist().cdf(value) for value in _QUANTILES])
+
+
+def blend_members(
+    held: np.ndarray, count: int, others: np.ndarray, counts: np.ndarray, priors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights, which sum to 1, and bounds on each label's place in the blend that the other seeds would choose.
+
+    `held` has the scores of `count` hidden seeds and then of the negatives. `others` has those of nodes that each stand
+    for so many `counts`. Both have a column for each member, and the walks come first.
+    """
+    both = np.vstack([held, others])
+    middles = [_bounds(column, column[len(held) :], counts).mean(axis=0) + 0.5 for column in both.T]
+    seeds, negatives, others = np.split(normal_scores(np.column_stack(middles), counts.sum()), [count, len(held)])
+    usual, walks = np.full(len(priors), DEVIATION), np.arange(len(priors)) == 0
+    leading = np.array([np.where(walks, LEAD, priors), np.where(walks, LEAD_DEVIATION, usual)])
+    fits = [
+        _fit(seeds, others, counts, *prior)
+        for prior in ((priors, usual), (STRONG * priors, STRONG * usual), leading, leading * walks)
+    ]
+    evidence = np.array([fit[0] for fit in fits])
+    # Where nothing finds the seeds, any prior that ignores the columns fits best. That is no reason to choose it.
+    evidence[1:] -= np.logaddexp(0, CLEAR - evidence[1:])
+    chances = np.exp(evidence - evidence.max())
+    # Only their direction orders the nodes. Even seeds that show nothing get an order.
+    found = np.array([np.maximum(fit[1], 0.01 * priors) for fit in fits])
+    found = np.average(found / found.sum(axis=2, keepdims=True), axis=0, weights=chances)
+    weights, without = found[0], found[1:]
+    covariance = others.T * counts @ others / counts.sum()
+    scales = np.sqrt(
+        (weights @ covariance @ weights + 1e-12) / (np.einsum("ij,jk,ik->i", without, covariance, without) + 1e-12)
+    )
+    return weights, _bounds(
+        np.r_[scales * np.einsum("ij,ij->i", seeds, without), negatives @ weights], others @ weights, counts, widen=True
+    )
+
+
+def _fit(
+    seeds: np.ndarray, others: np.ndarray, counts: np.ndarray, means: np.ndarray, deviations: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """Under one normal prior: Laplace's log evidence, and the likeliest weights followed by those without each seed."""
+    weights, share, precisions = means.copy(), 0.7, 1 / np.maximum(deviations, 1e-6) ** 2
+    for _ in range(STEPS):
+        shift = (tilts := others @ weights).max()
+        drawn = counts * np.exp(tilts - shift)
+        ratios = np.exp(np.minimum(seeds @ weights - shift, 50)) * counts.sum() / drawn.sum()
+        likelihoods = share * ratios + 1 - share
+        found = share * ratios / likelihoods
+        share = (found.sum() + 3) / (len(found) + 4)
+        mean = drawn @ others / drawn.sum()
+        curvature = found.sum() * (others - mean).T * drawn @ (others - mean) / drawn.sum() + np.diag(precisions)
+        pulls = found[:, None] * (seeds - mean)
+        slope = pulls.sum(axis=0) - precisions * (weights - means)
+        free = np.ix_(*[(weights > 0) | (slope > 0)] * 2)
+        inverse = np.zeros_like(curvature)
+        inverse[free] = np.linalg.inv(curvature[free])
+        step = inverse @ slope
+        weights = np.maximum(weights + step / max(1, 2 * np.abs(step).max()), 0)
+    volume = np.log(precisions).sum() - np.linalg.slogdet(curvature)[1]
+    evidence = (
+        np.log(likelihoods).sum()
+        + 3 * np.log(share)
+        + np.log(1 - share)
+        + (volume - precisions @ (weights - means) ** 2) / 2
+    )
+    return float(evidence), np.vstack([weights, weights - pulls @ inverse])
+
+
+def _bounds(values: np.ndarray, others: np.ndarray, counts: np.ndarray, widen: bool = False) -> np.ndarray:
+    """How many nodes score more than each of `values`, and how many at least as much.
+
+    To `widen` is to count the next row of `others` too, so that the two differ.
+    """
+    order = np.argsort(-others)
+    totals, margins = np.r_[0, np.cumsum(counts[order])], 1e-6 * np.abs(values)
+    ahead, level = (
+        np.searchsorted(-others[order], -values - margins),
+        np.searchsorted(-others[order], margins - values, "right"),
+    )
+    return np.array([totals[ahead], np.r_[totals, totals[-1] + 1][level + widen]])

@@ -1,0 +1,184 @@
+"""Which members learn from seeds, on what labels. docs/default-ranker.md has the equations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from propagule.graph.graph import Graph
+from propagule.graph.views import View, default_edges, node_keys, views_of
+from propagule.members.discriminant import Discriminant
+from propagule.members.labels import Labels
+from propagule.members.member import Member, MemberSpec
+from propagule.members.places import Places
+from propagule.members.seed_walks import SeedWalks
+from propagule.members.seeds import Seeds
+from propagule.model.fit import Model, fit
+from propagule.model.targets.seeds.blend import blend_members, normal_scores
+from propagule.model.targets.seeds.negatives import UNHEARD, BackgroundForest, Review, typical
+from propagule.model.targets.seeds.verdict import Verdict
+
+MEMBERS = (
+    MemberSpec(SeedWalks, "edges", 0.1),
+    MemberSpec(Discriminant, "narrow attributes", 0.45),
+    MemberSpec(Discriminant, "narrow components", 0.45),
+    MemberSpec(Discriminant, "means", 0.0),
+    MemberSpec(BackgroundForest, "all columns", 0.45),
+)
+# Sixteen columns cost a product little more than one, while the block stays within about this many values.
+MOST_COLUMNS, FEWEST_COLUMNS, VALUES = 16, 4, 2_000_000
+# The unlabelled nodes that members learn against, and how many seeds they weigh more than the seeds do.
+BACKGROUND, BACKGROUND_WEIGHT = 600, 30
+# The fewest false leads to learn from.
+FEWEST_LEADS = 4
+# The nodes that stand for all in means and covariances, and the most columns of those.
+SAMPLE, WIDEST = 3000, 300
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """The members' `weights`, what to multiply each label's weight by, and the `verdict` on the hidden seeds.
+
+    `leads` is true for the negatives that seem to come from a review of the top, from which `review` learns.
+    """
+
+    weights: np.ndarray
+    trust: np.ndarray
+    verdict: Verdict
+    leads: np.ndarray
+    review: Review | None = None
+
+
+def fit_seeds(graph: Graph, seeds: Seeds, members: Sequence[MemberSpec] = MEMBERS) -> tuple[Model[Blend], np.ndarray]:
+    """The model, and each node's score from 0 to 1. `members` must start with the walks."""
+    target = SeedTarget(graph, seeds, members)
+    model = fit(graph, target, target.views)
+    walks, scores, curve = model.members[0], model.scores[:, 0], model.blend.verdict.membership
+    assert isinstance(walks, SeedWalks)
+    answered = reached(graph, seeds)
+    if len(model.members) > 1:
+        if (leads := model.blend.leads).sum() >= FEWEST_LEADS:
+            view = next(view for view in views_of(graph) if view.kind == "all columns")
+            rest = np.delete(np.arange(len(graph)), np.r_[seeds.absent(graph), seeds.negatives])
+            review = Review.of(view, scores, rest, seeds.negatives[leads], seeds.negative_weights[leads])
+            model = replace(
+                model,
+                blend=replace(model.blend, review=review),
+                scores=model.scores + review.forest.predict(review.labels, slice(None)),
+            )
+            scores = model.scores[:, 0]
+        scores = Places.of(scores, target.unplaced).through(curve)
+    else:
+        places, touched = np.exp(-scores.astype(np.float64)), walks.touched.copy()
+        touched[seeds.rows] = True
+        if graph.features is None and (far := answered & ~touched).any():
+            places[far] = places[touched].max() * (
+                1 + default_edges(graph).extend(np.zeros((len(graph), 1)), touched)[1][far]
+            )
+        knots = np.geomspace(1, max(places.max(), 2), 256)
+        scores = _along(np.log(places), curve(knots), np.log(knots[1]))
+    scores *= answered
+    scores[seeds.rows], scores[seeds.negatives] = 1, 0
+    return model, scores
+
+
+def reached(graph: Graph, seeds: Seeds) -> np.ndarray:
+    """Which nodes have an answer: all that have columns, and otherwise those with a path to a seed."""
+    if graph.features is not None:
+        return np.ones(len(graph), bool)
+    components = default_edges(graph).components
+    return (np.bincount(components[seeds.rows], minlength=components.max() + 1) > 0)[components]
+
+
+def _along(values: np.ndarray, heights: np.ndarray, step: float) -> np.ndarray:
+    """Interpolate `heights`, which stand a `step` apart from 0 on."""
+    values = values.clip(0) / step
+    below = np.minimum(values.astype(np.int32), len(heights) - 2)
+    return heights[below] + (values - below) * np.diff(heights)[below]
+
+
+class SeedTarget:
+    """The labels are the seeds with the target 1, and then the negatives and a background sample with 0."""
+
+    def __init__(self, graph: Graph, seeds: Seeds, members: Sequence[MemberSpec]) -> None:
+        self.graph, self.seeds = graph, seeds
+        self.unplaced = np.union1d(seeds.absent(graph), seeds.rows)
+        # On undirected edges alone, the members that read columns do not repay their time.
+        self.bare = graph.features is None and not graph.directed
+        background = np.empty(0, int) if self.bare else self._sample(max(BACKGROUND, len(seeds.rows)))
+        self.groups = np.repeat([0, 1, 2], [len(seeds.rows), len(seeds.negatives), len(background)])
+        each = min(1, (BACKGROUND_WEIGHT + seeds.weights.sum()) / max(len(background), 1))
+        weights = np.r_[seeds.weights, UNHEARD * seeds.negative_weights, np.full(len(background), each)]
+        targets = (self.groups == 0)[:, None]
+        self.labels = Labels(np.r_[seeds.marked, background], targets.astype(np.float32), weights.astype(np.float32))
+        self.fold_count = int(np.clip(VALUES // len(graph), FEWEST_COLUMNS, MOST_COLUMNS)) - 1
+        self.specs = [spec._replace(member=self._bound(spec.member)) for spec in members[: 1 if self.bare else None]]
+
+    @property
+    def views(self) -> list[View]:
+        """The graph's, with one for the walks, and some of columns that are few enough to invert."""
+        graph, views = self.graph, views_of(self.graph)
+        own = [View("edges", "edges", partial(default_edges, graph))]
+        if graph.features is not None:
+            narrow = [view for view in views if view.kind == "attributes" and view.points.shape[1] <= WIDEST]
+            # The first components are the whole table's, and any others those of its texts and embeddings.
+            narrow += [view for view in views if view.kind == "components"][len(narrow) :]
+            own += [View(view.name, f"narrow {view.kind}", partial(getattr, view, "points")) for view in narrow]
+        return [*own, *views]
+
+    def weigh(self, members: Sequence[Member], held: Sequence[np.ndarray], folds: np.ndarray) -> Blend:
+        walks, count, nodes = members[0], len(self.seeds.rows), len(self.graph) - len(self.seeds.absent(self.graph))
+        assert isinstance(walks, SeedWalks)
+        trust = np.ones(len(self.groups))
+        if len(members) == 1:
+            return Blend(
+                np.ones(1),
+                trust,
+                Verdict(walks.bounds, walks.pulls, nodes, walks.chance, walks.scattered),
+                np.zeros(len(self.seeds.negatives), bool),
+            )
+        rows, counts = self._reference(walks.scores)
+        others = np.hstack([member.predict(self.labels, rows) for member in members])
+        priors = np.array([member.prior for member in members])
+        weights, bounds = blend_members(np.hstack(held)[self.groups < 2], count, others, counts, priors)
+        verdict = Verdict(bounds[:, :count], walks.pulls, nodes, walks.chance, walks.scattered, blended=True)
+        if self.seeds.doubted and not walks.scattered:
+            trust[:count] = verdict.group.found / verdict.group.found.max()
+        usual = typical(bounds[1, count:] / nodes)
+        trust[self.groups == 1] = usual / UNHEARD
+        return Blend(weights, trust, verdict, usual == 0)
+
+    def rescale(self, member: Member, scores: np.ndarray) -> np.ndarray:
+        if len(self.specs) == 1:
+            return scores
+        places = Places.of(scores[:, 0], self.unplaced)
+        return places.through(partial(normal_scores, count=len(self.graph) - len(self.unplaced)), middle=True)[:, None]
+
+    @cached_property
+    def _unlabelled(self) -> np.ndarray:
+        """The nodes of the seeds' kind but for them, in an order that does not depend on their rows."""
+        rows = np.delete(np.arange(len(self.graph)), self.unplaced)
+        return rows[np.argsort(node_keys(self.graph)[rows], kind="stable")]
+
+    def _sample(self, count: int, offset: float = 0.5) -> np.ndarray:
+        """At most `count` candidates, evenly spaced. Samples with another `offset` overlap little."""
+        size = len(self._unlabelled)
+        return self._unlabelled[((np.arange(min(count, size)) + offset) * size / max(min(count, size), 1)).astype(int)]
+
+    def _reference(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows that stand for all candidates, and for how many each does. A sample would miss the walks' best."""
+        rest, best = self._sample(SAMPLE, 0.25), min(SAMPLE // 3, len(self._unlabelled) - 1)
+        bar = np.partition(scores[self._unlabelled], -best - 1)[-best - 1]
+        top, rest = self._unlabelled[scores[self._unlabelled] > bar], rest[scores[rest] <= bar]
+        each = (len(self._unlabelled) - len(top)) / max(len(rest), 1)
+        return np.r_[top, rest], np.repeat([1, each], [len(top), len(rest)])
+
+    def _bound(self, member: Any) -> Any:
+        """The constructor of a member, with what it needs beside the labels."""
+        if member is SeedWalks:
+            return partial(SeedWalks, graph=self.graph, seeds=self.seeds)
+        if member is Discriminant:
+            return partial(Discriminant, sample=self._sample(SAMPLE), negatives=np.flatnonzero(self.groups == 1))
+        return member

@@ -1,1 +1,0 @@
-"""Rank every node by how much it resembles a few seeds."""
