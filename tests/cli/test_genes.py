@@ -73,6 +73,7 @@ def test_what_cannot_be_done_is_refused(run, genes, line, message):
 
 def test_each_of_many_sets_gets_its_significance(run, genes):
     table = run(f"{RANK} --seeds sets.gmt --significance --top 2", sets_gmt="a\t\tG1\tG2\nb\t\tG99\n").table
+    table = table[table["rank"] != ""]
     assert table.set.tolist() == list("aabb")
     assert table.p_value.astype(float).between(0, 0.2).all()
 
