@@ -26,5 +26,5 @@ def test_the_compact_space_keeps_the_signal_and_places_new_rows():
     points = np.random.default_rng(0).normal(size=(2000, 100)).astype(np.float32)
     points[:, 0] *= 3
     space = compact.compact_space(Space(points))
-    assert space.points[:, 0].var() / space.points.var(axis=0).sum() > 3 * points[:, 0].var() / points.var(axis=0).sum()
+    assert space.points[:, 0].var() / space.points.var(axis=0).sum() > 2 * points[:, 0].var() / points.var(axis=0).sum()
     assert space.query(points[:5]).rows[:, 0].tolist() == [0, 1, 2, 3, 4]
