@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import threading
 from pathlib import Path
 
@@ -188,6 +189,17 @@ def test_labels_that_the_model_refuses_can_be_mended_on_the_page(sit):
     assert set(predictions(session)["label"].dropna()) == {"a", "b"}
 
 
+def test_a_review_can_end_and_be_taken_up_again(sit):
+    Path("few.csv").write_text("source,target\na,b\nb,c\n")
+    Path("seeds.txt").write_text("a\n")
+    session = sit("--graph", "few.csv", "--seeds", "seeds.txt")
+    for _ in range(2):
+        session.answer(session.next_row(), "cleared", None)
+    session.learner.wait()
+    assert state(session, None)["item"] is None
+    assert state(session, session.undo())["item"]["name"] == "c"
+
+
 def test_neighbours_come_with_their_layers_and_directions(sit):
     Path("layers.csv").write_text("source,target,kind\na,b,pays\nc,a,pays\na,c,calls\nb,d,calls\nb,c,calls\n")
     session = sit("--graph", "layers.csv", "--layer", "kind", "--directed")
@@ -203,7 +215,7 @@ def test_reviewing_takes_verdicts_into_the_ranking(sit):
     nodes = session.items.graph.nodes
     first = state(session, None)["item"]
     assert int(first["name"][1:]) < 30
-    assert first["reasons"][0]["seed"] in {"n0", "n1", "n2", "n3"}
+    assert re.fullmatch(rf"{first['name']} .* n[0-3] \(seed\)", first["reasons"][0]["path"])
     before = session.learner.advice.queue
     session.answer(first["row"], "confirmed", None)
     session.answer(second := session.next_row(), "cleared", None)

@@ -40,11 +40,40 @@ def test_the_candidates_are_those_of_the_ranking(method):
     )
 
 
-def test_the_first_reason_is_the_seed_that_contributes_most():
-    ranking = pg.rank(GRAPH, range(10))
-    _, node, _, why = table(write_ranking(GRAPH, ranking), "Top candidates")[0]
-    reason = ranking.explain([int(node)]).nlargest(1, "share").iloc[0]
-    assert why.startswith(f"{reason['seed']:.0f} {reason['share']:.0%}")
+def test_a_ranking_shows_its_paths_under_the_names_and_its_recall():
+    ranking, names = pg.rank(GRAPH, range(10)), [f"name{row}" for row in range(200)]
+    page = write_ranking(GRAPH, ranking, names=names)
+    reason = ranking.explain(names=names).iloc[0]
+    assert f"{reason['path']} {reason['share']:.0%}" in words(section(page, "Top candidates").split("</tr>")[2])
+    recall = ranking.recall(50)
+    assert f"Top 50 {recall.value:.0%} {recall.low:.0%} to {recall.high:.0%}" in words(page)
+
+
+def test_a_ranking_from_scores_shows_each_given_score_and_q_value():
+    scores = pd.Series(np.random.default_rng(0).normal(size=200) + 2 * (CLASSES == 2)).round(2)
+    ranking = pg.rank(GRAPH, scores=scores)
+    page, tests = write_ranking(GRAPH, ranking, significance=True), ranking.significance()
+    listed = table(page, "Top candidates")
+    assert [float(line[-1]) for line in listed] == list(scores[tests["node"].head(TABLE_ROWS)])
+    shown = [float(line[-2].lstrip("<")) for line in listed]
+    assert shown == pytest.approx(list(tests["q_value"].head(TABLE_ROWS).clip(1e-4)), rel=0.05)
+    assert f"{(tests['q_value'] <= 0.05).sum()} significant" in words(page)
+    assert "seed" not in words(page.split("<main>")[1])
+
+
+def test_shared_identifiers_and_directed_layers_give_pages():
+    accounts = pd.DataFrame(
+        {"device": [f"d{row // 4}" for row in range(200)], "card": [f"c{row // 5}" for row in range(200)]}
+    )
+    linked = pg.Graph.from_features(accounts, links=["device", "card"])
+    page = write_ranking(linked, pg.rank(linked, [0, 1, 24, 25, 44, 45]))
+    assert "same device" in words(section(page, "Around the top candidates"))
+    assert re.search(r"–(device d|card c)\d+– \d+ \(seed\)", words(section(page, "Top candidates")))
+    edges = GRAPH.edges.subgraph(np.arange(200))
+    layered = pg.Graph({"up": sparse.triu(edges), "down": sparse.tril(edges)}, directed=True)
+    assert "→" in section(write_ranking(layered, pg.rank(layered, range(10))), "Top candidates")
+    for graph in linked, layered:
+        assert write_labelling(graph, pg.classify(graph, LABELS)).count('class="tag') >= 3
 
 
 def test_doubtful_seeds_are_listed_worst_first_under_their_names():

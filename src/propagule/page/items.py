@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from PIL import Image
 
+from propagule.api.paths import Route
+from propagule.engine.protocol import Engine
 from propagule.graph.graph import Graph
 from propagule.io.names import Directory
 from propagule.io.rounds import name_beside_results
@@ -19,7 +21,6 @@ from propagule.report.page import OWN_COLUMNS, text
 
 # These bound what one item sends to the browser.
 CELLS, CELL_LENGTH, NEIGHBOURS = 60, 20_000, 12
-CROWD = 100  # An identifier that more rows share, such as "unknown", makes no neighbours worth showing.
 # The pictures that every browser shows, and that cannot hold a script.
 PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
 PICTURE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
@@ -85,20 +86,24 @@ class Items:
         layers, start = self.graph.layers, np.zeros(len(self.graph), np.float32)
         start[row] = 1
         strengths, ways = np.zeros(len(start)), []
-        for layer in layers:
+        for layer, undirected in zip(layers, self._telling, strict=True):
             name = text(f"{layer.name} {layer.shared_value(row)}" if layer.link else layer.name * (len(layers) > 1))
             # The incoming edges of the other nodes are those that leave this one.
             arrows = [(f"{name} out", layer.incoming), (f"{name} in", layer.outgoing)]
-            for way, edges in arrows if layer.outgoing else [(name, layer.edges)]:
+            for way, edges in arrows if layer.outgoing else [(name, undirected)]:
                 assert edges is not None
                 weights = edges.product(start)
                 rows = np.flatnonzero(weights > 0)
-                if len(rows) and not (layer.link and len(rows) > CROWD):
-                    strengths[rows] += weights[rows] / weights[rows].sum()
-                    ways.append((way.strip(), rows))
+                strengths[rows] += weights[rows] / weights[rows].sum()
+                ways.append((way.strip(), rows))
         rows = np.flatnonzero(strengths)
         first = rows[np.lexsort((-strengths[rows], ~np.isin(rows, labelled)))[:NEIGHBOURS]].tolist()
         return {other: [way for way, rows in ways if way and other in rows] for other in first}, len(rows)
+
+    def links(self, rows: list[int]) -> list[list[int]]:
+        """The pairs of places in `rows` that are neighbours."""
+        linked = sum(edges.subgraph(np.array(rows)).toarray() for edges in self._telling) if rows else [[0]]
+        return np.argwhere(np.triu(linked)).tolist()
 
     def line(self, row: int) -> dict[str, str]:
         """A row's line in the file of answers, by column, with no label yet."""
@@ -123,6 +128,11 @@ class Items:
     def _cells(self, row: int) -> list[str]:
         """The id, which may be a picture's name too, and then the own columns."""
         return [self._id(row), *(_whole(cells.iloc[row]) for _, cells in self.columns.iloc[:, :CELLS].items())]
+
+    @cached_property
+    def _telling(self) -> list[Engine]:
+        """Each layer's edges, less those of identifiers that a crowd shares, such as "unknown"."""
+        return [Route(layer.edges).telling() for layer in self.graph.layers]
 
     @cached_property
     def _numbered(self) -> bool:

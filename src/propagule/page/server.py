@@ -134,7 +134,7 @@ def make_app(session: Session, title: str) -> Starlette:
         return JSONResponse(state(session, row))
 
     def around(request: Request) -> Response:
-        if session.items.graph.edges is None:
+        if not session.items.graph.layers:
             raise HTTPException(404, "There is no network.")
         return JSONResponse(surroundings(session, row_in(request.query_params)))
 

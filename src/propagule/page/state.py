@@ -4,7 +4,6 @@ from collections import Counter
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from propagule.api.labelling import Labelling
@@ -14,8 +13,9 @@ from propagule.ids import locate
 from propagule.io.rounds import name_beside_results
 from propagule.page.session import Session
 from propagule.report.figures import colours
+from propagule.report.page import text
 
-CHOICES, REASONS, LISTED = 6, 3, 8
+CHOICES, LISTED = 6, 8
 
 
 def state(session: Session, row: int | None) -> dict[str, Any]:
@@ -57,16 +57,14 @@ def state(session: Session, row: int | None) -> dict[str, Any]:
 def surroundings(session: Session, row: int) -> dict[str, Any]:
     """A few of a node's neighbours, each with its label or else its predicted class, and the links among them."""
     items, labels, result = session.items, session.labels, session.learner.advice.result
-    assert items.graph.edges is not None
     ways, count = items.neighbours(row, list(labels))
     rows = list(ways)
     predicted = result.labels[rows] if isinstance(result, Labelling) else [None] * len(rows)
-    links = np.argwhere(np.triu(items.graph.edges.subgraph(np.array(rows)).toarray())).tolist() if rows else []
     neighbours = [
         {"name": items.name(other), "ways": ways[other], "label": labels.get(other), "predicted": guess}
         for other, guess in zip(rows, predicted, strict=True)
     ]
-    return {"count": count, "neighbours": neighbours, "links": links}
+    return {"count": count, "neighbours": neighbours, "links": items.links(rows)}
 
 
 def predictions(session: Session) -> pd.DataFrame:
@@ -85,13 +83,13 @@ def predictions(session: Session) -> pd.DataFrame:
 
 def _item(session: Session, row: int) -> dict[str, Any]:
     advice, items = session.learner.advice, session.items
-    item = items.describe(row) | {"label": session.labels.get(row), "linked": items.graph.edges is not None}
+    item = items.describe(row) | {"label": session.labels.get(row), "linked": bool(items.graph.layers)}
     if not session.task.verdicts:
         novelty = advice.result.novelty if isinstance(advice.result, Labelling) else None
         choices = _choices(session, row, advice.result)
         return item | {"choices": choices, "novelty": None if novelty is None else float(novelty[row])}
-    reasons = [reason | {"seed": items.name(reason["seed"])} for reason in advice.reasons.get(row, [])[:REASONS]]
-    return item | {"reasons": reasons}
+    reasons = advice.reasons.get(row, [])
+    return item | {"reasons": [{"path": text(reason.path, 300), "share": reason.share} for reason in reasons]}
 
 
 def _choices(session: Session, row: int, result: Labelling | Ranking | None) -> list[dict[str, Any]]:

@@ -13,6 +13,7 @@ from propagule.api.ranking import DOUBT, Ranking
 from propagule.errors import InputError
 from propagule.graph.graph import Graph
 from propagule.ids import locate
+from propagule.report.reasons import Reason, main_reasons
 from propagule.suggestion.api import suggest
 
 CONFIRMED, CLEARED = "confirmed", "cleared"
@@ -27,7 +28,7 @@ class Advice:
     queue: np.ndarray  # Every row that may be shown, in the order in which to show them.
     result: Labelling | Ranking | None = None
     doubts: list[dict[str, Any]] = field(default_factory=list)  # Row, label, likelier and trust; least trusted first.
-    reasons: dict[int, list[dict[str, Any]]] = field(default_factory=dict)  # Of the first leads: seed, share and path.
+    reasons: dict[int, list[Reason]] = field(default_factory=dict)  # Of the first leads.
     note: str = ""  # Why there is no result, or no estimate of its accuracy.
 
 
@@ -74,7 +75,8 @@ class ReviewTask:
 
     graph: Graph
     seeds: Mapping[Hashable, float]
-    negatives: Sequence[Hashable] = ()
+    negatives: Sequence[Hashable]
+    names: Any  # To show in paths: one for each node, or None.
     verdicts: ClassVar[tuple[str, ...]] = (CONFIRMED, CLEARED)
 
     @property
@@ -91,20 +93,19 @@ class ReviewTask:
             return Advice(np.zeros(0, np.int64), note="Every seed is cleared. Confirm one to get leads.")
         usual = float(np.median(list(self.seeds.values())))
         seeds = {node: self.seeds.get(node, usual) for node in nodes[confirmed].tolist()}
-        result = rank(self.graph, seeds, negatives=nodes[cleared].tolist() or None)
+        try:
+            result = rank(self.graph, seeds, negatives=nodes[cleared].tolist() or None)
+        except InputError as error:  # As after the last lead.
+            return Advice(np.zeros(0, np.int64), note=str(error))
         candidates = np.flatnonzero(result.candidates)
         queue = candidates[np.argsort(-result.scores[candidates], kind="stable")]
-        explained = result.explain(nodes[queue[~np.isin(queue, list(skipped))][:AHEAD]])
-        explained = explained[explained["share"] >= 0.005]
-        reasons: dict[int, list[dict[str, Any]]] = {}
-        ends = locate(nodes, explained["node"]).tolist(), locate(nodes, explained["seed"]).tolist()
-        for row, seed, share in zip(*ends, explained["share"], strict=True):
-            reasons.setdefault(row, []).append({"seed": seed, "share": share, "path": None})
+        reasons = main_reasons(result, queue[~np.isin(queue, list(skipped))][:AHEAD], self.names)
         doubted = sorted((seed for seed in result.trust if result.trust[seed] < DOUBT), key=result.trust.__getitem__)
         doubts = [
             {"row": row, "label": CONFIRMED, "likelier": None, "trust": result.trust[seed]}
             for row, seed in zip(locate(nodes, doubted).tolist(), doubted, strict=True)
         ]
+        # Its recall is not shown: confirmed leads are no random sample of the group, and would inflate it.
         return Advice(queue, result, doubts, reasons)
 
 

@@ -73,7 +73,7 @@ def open_session(options: Namespace, data: "Dataset") -> "Session":
         sets, negatives = load_seeds(options, data)
         if None not in sets:
             raise InputError("The page reviews one ranking, and these seeds form many sets. Pass one list.")
-        task = ReviewTask(data.graph(), sets[None], negatives)
+        task = ReviewTask(data.graph(), sets[None], negatives, data.directory.names)
     else:
         labels = data.labels(needed=False)
         given = dict(zip(labels.rows.tolist(), labels.values.to_pylist(), strict=True))

@@ -282,7 +282,7 @@ function showReasons() {
   const reasons = item?.reasons ?? [];
   fill("reasons", [state.review, !item, reasons, item?.label, state.learning && !reasons.length], () => state.review && item ? [
     make("h2", {}, item.label ? "Change its verdict?" : "Why it is a lead"),
-    reasons.map(({ seed, share, path }) => make("div.reason", {}, make("bdi", {}, path ?? `Near ${seed}`), make("small", {}, percent(share)))),
+    reasons.map(({ path, share }) => make("div.reason", {}, make("bdi", {}, path), share && make("small", {}, percent(share)))),
     !reasons.length && !item.label && make("p", {}, state.learning ? "Working out the reason…" : "No path to a seed is at hand."),
   ] : []);
 }
