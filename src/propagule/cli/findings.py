@@ -86,7 +86,8 @@ def report_file(options: Namespace, graph: Graph, result: Any, data: Dataset) ->
             page = draw(result, title=data.title)
         else:
             rows = own_columns(data) if data.columns else None
-            page = draw(graph, result, names=data.directory.names, rows=rows, title=data.title)
+            extras = {"significance": True} if getattr(options, "significance", False) else {}
+            page = draw(graph, result, names=data.directory.names, rows=rows, title=data.title, **extras)
 
     def write(path: Path) -> None:
         with replacing(path) as draft:
