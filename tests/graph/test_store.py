@@ -9,7 +9,7 @@ from scipy import sparse
 import propagule as pg
 
 POINTS = np.random.default_rng(0).normal(size=(40, 70))
-TABLE = pd.DataFrame({"age": POINTS[:, 0], "plan": list("xy") * 20, "device": [f"d{row // 3}" for row in range(40)]})
+TABLE = pd.DataFrame({"age": POINTS[:, 0], "plan": list("xy") * 20, "device": [f"d{row // 4}" for row in range(40)]})
 GRAPHS = {
     "edges": lambda: pg.Graph(twins.random_adjacency(0), nodes=[f"é {number:03}" for number in range(40)]),
     "mixed ids": lambda: pg.Graph(twins.chain(40), nodes=[(0, ("a", 1)), "7", *range(38)]),

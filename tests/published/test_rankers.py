@@ -3,7 +3,7 @@ import warnings
 import numpy as np
 import pytest
 import twins
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -14,8 +14,14 @@ graphs = st.builds(twins.random_adjacency, st.integers(0, 999), st.integers(6, 6
 seed_lists = st.lists(st.integers(0, 5), min_size=1, unique=True)
 
 
+def reach_others(w, seeds):
+    """Otherwise there is nothing to rank, which is refused."""
+    return twins.reachable(w, seeds).sum() > len(seeds)
+
+
 @given(graphs, seed_lists, st.floats(0.05, 0.99))
 def test_pagerank_solves_its_equation(w, seeds, damping):
+    assume(reach_others(w, seeds))
     weights = {seed: seed + 1.0 for seed in seeds}
     restart = np.array([weights.get(node, 0.0) for node in range(len(w))])
     scores = pg.rank(pg.Graph(w), weights, method="pagerank", damping=damping).scores
@@ -38,6 +44,7 @@ def test_pagerank_is_exact_where_iteration_is_slow():
 
 @given(graphs, seed_lists, st.sampled_from([0.3, 0.9, 0.99]))
 def test_diffusion_is_the_literal_iteration(w, seeds, threshold):
+    assume(reach_others(w, seeds))
     scores = pg.rank(pg.Graph(w), seeds, method="diffusion", threshold=threshold).scores
     np.testing.assert_allclose(scores, twins.diffusion(w, seeds, threshold), atol=1e-7)
 
@@ -75,6 +82,7 @@ def test_diffusion_says_when_it_has_not_converged(monkeypatch):
 
 @given(graphs, seed_lists)
 def test_epidemic_is_the_literal_process_with_its_ties(w, seeds):
+    assume(reach_others(w, seeds))
     steps = twins.epidemic(w, seeds)
     scores = pg.rank(pg.Graph(w), seeds, method="epidemic").scores
     np.testing.assert_array_equal(scores, [1 / (1 + step) if step >= 0 else 0 for step in steps])
