@@ -12,6 +12,7 @@ from propagule.errors import InputError
 from propagule.ids import locate
 from propagule.io.rounds import name_beside_results
 from propagule.page.session import Session
+from propagule.page.tasks import CONFIRMED
 from propagule.report.figures import colours
 from propagule.report.page import text
 
@@ -31,7 +32,7 @@ def state(session: Session, row: int | None) -> dict[str, Any]:
     accuracy = advice.result.accuracy if isinstance(advice.result, Labelling) else None
     return {
         "review": bool(session.task.verdicts),
-        "file": str(session.file.path),
+        "file": session.file.path.name,
         "size": len(session.items.graph),
         "labelled": len(labels),
         "skipped": len(session.skipped),
@@ -61,7 +62,7 @@ def surroundings(session: Session, row: int) -> dict[str, Any]:
     rows = list(ways)
     predicted = result.labels[rows] if isinstance(result, Labelling) else [None] * len(rows)
     neighbours = [
-        {"name": items.name(other), "ways": ways[other], "label": labels.get(other), "predicted": guess}
+        {"name": items.name(other), "ways": ways[other], **_label(session, other), "predicted": guess}
         for other, guess in zip(rows, predicted, strict=True)
     ]
     return {"count": count, "neighbours": neighbours, "links": items.links(rows)}
@@ -81,9 +82,16 @@ def predictions(session: Session) -> pd.DataFrame:
     return table.join(own.rename(columns=lambda name: name_beside_results(name, table.columns)))
 
 
+def _label(session: Session, row: int) -> dict[str, str | None]:
+    """A row's label, and the word for it: a seed that came from a file has not been confirmed by anyone."""
+    label = session.labels.get(row)
+    listed = label and session.task.verdicts and not session.file.answers.get(row)
+    return {"label": label, "word": ("seed" if label == CONFIRMED else "negative") if listed else label}
+
+
 def _item(session: Session, row: int) -> dict[str, Any]:
     advice, items = session.learner.advice, session.items
-    item = items.describe(row) | {"label": session.labels.get(row), "linked": bool(items.graph.layers)}
+    item = items.describe(row) | _label(session, row) | {"linked": bool(items.graph.layers)}
     if not session.task.verdicts:
         novelty = advice.result.novelty if isinstance(advice.result, Labelling) else None
         choices = _choices(session, row, advice.result)

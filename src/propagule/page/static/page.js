@@ -77,7 +77,7 @@ async function act(path, query, body) {
   try {
     show(await (await ask(path, query, body)).json(), true);
     complain(null, "change");
-    if ($("work").getBoundingClientRect().top < 0) scrollTo(0, 0);
+    if ($("work").getBoundingClientRect().top < 0) $("work").scrollIntoView();
   } catch (error) {
     $("search").value = typed;
     if (item) item.seen = item.label; // Once told of another tab's answer, the user may replace it.
@@ -133,7 +133,7 @@ function show(fresh, moved) {
     selected = 0;
     showItem();
   } else {
-    item.label = fresh.item.label;
+    Object.assign(item, { label: fresh.item.label, word: fresh.item.word });
     if (fresh.item.reasons?.length) item.reasons = fresh.item.reasons;
     const gone = ({ name }) => !fresh.classes.some((each) => each.name === name);
     if (item.choices?.length === 0 || item.choices?.some(gone)) item.choices = fresh.item.choices;
@@ -141,14 +141,14 @@ function show(fresh, moved) {
   document.querySelector("main").hidden = false;
   document.body.classList.toggle("review", state.review);
   $("job").textContent = state.review ? "Review" : "Labelling";
-  $("status").textContent = `${state.learning ? "Learning… · " : ""}Answers are saved in ${state.file.split(/[\\/]/).pop()}`;
+  $("status").textContent = `Saved in ${state.file}${state.learning ? " · Learning…" : ""}`;
   $("download").textContent = state.review ? "Download the ranking" : "Download predictions";
   $("download").disabled = !state.predicts || $("download").waiting;
   $("undo").disabled = !state.undoable;
   $("skip").disabled = $("search").disabled = !item;
   $("search").hidden = state.review;
   $("class-list").hidden = state.review || !state.classes.length;
-  if (item) fill("current", item.label, () => [item.label && make("span.chip", {}, named(item.label))]);
+  if (item) fill("current", item.word, () => [item.label && make("span.chip", {}, dot(item.label), make("bdi", {}, item.word))]);
   showFacts();
   showChoices();
   showReasons();
@@ -166,7 +166,7 @@ function showFacts() {
     if (review) {
       const [yes, no] = classes.map((verdict) => verdict.answered);
       const share = yes + no ? `${percent(yes / (yes + no))} of reviewed` : "";
-      return [fact(count(yes + no), "leads reviewed", passed), fact(count(yes), "confirmed", share), fact(count(no), "cleared"), doubts];
+      return [fact(count(yes + no), "reviewed", passed), fact(count(yes), "confirmed", share), fact(count(no), "cleared"), doubts];
     }
     return [
       fact(count(labelled), `labelled, of ${count(size)}`, passed),
@@ -220,10 +220,10 @@ function network({ count: all, neighbours, links }) {
     return [105 * Math.sin(angle), -rise * Math.cos(angle)];
   });
   const line = (kind, [x1, y1], [x2, y2]) => make(kind, { x1, y1, x2, y2 });
-  const nodes = neighbours.map(({ name, ways, label, predicted }, place) => {
+  const nodes = neighbours.map(({ name, ways, label, word, predicted }, place) => {
     const [cx, cy] = spots[place], colour = colourOf(label ?? predicted) ?? "var(--muted)";
     const side = { x: cx + (cx < 0 ? -12 : 12), "text-anchor": cx < 0 ? "end" : "start" };
-    const remarks = [label ?? (predicted && `${predicted}?`), ways.map((way) => (ways.length > 1 ? way.split(" ")[0] : way)).join(", ")];
+    const remarks = [word ?? (predicted && `${predicted}?`), ways.map((way) => (ways.length > 1 ? way.split(" ")[0] : way)).join(", ")];
     const lines = [name, ...remarks.filter(Boolean)], top = cy + cy / 9 + 4 - 6.5 * (lines.length - 1);
     return make("g", {},
       make("title", {}, [name, remarks[0], ...ways].filter(Boolean).join("\n")),
@@ -237,7 +237,7 @@ function network({ count: all, neighbours, links }) {
       spots.map((spot) => line("line", [0, 0], spot)),
       make("circle", { r: 10, style: { fill: "var(--ink)" } }),
       nodes),
-    make("small", {}, `${caption}. Filled ones have ${state.review ? "a verdict" : "a label"}.`));
+    make("small", {}, `${caption}. ${state.review ? "" : "Hollow ones have no label yet."}`));
 }
 
 /** The classes in which each typed word occurs: the exact one, then those where words start so, the likeliest first. */
@@ -281,7 +281,7 @@ function showChoices() {
 function showReasons() {
   const reasons = item?.reasons ?? [];
   fill("reasons", [state.review, !item, reasons, item?.label, state.learning && !reasons.length], () => state.review && item ? [
-    make("h2", {}, item.label ? "Change its verdict?" : "Why it is a lead"),
+    make("h2", {}, item.label ? "Does it belong?" : "Why it is a lead"),
     reasons.map(({ path, share }) => make("div.reason", {}, make("bdi", {}, path), share && make("small", {}, percent(share)))),
     !reasons.length && !item.label && make("p", {}, state.learning ? "Working out the reason…" : "No path to a seed is at hand."),
   ] : []);
