@@ -25,7 +25,8 @@ def test_pagerank_solves_its_equation(w, seeds, damping):
     weights = {seed: seed + 1.0 for seed in seeds}
     restart = np.array([weights.get(node, 0.0) for node in range(len(w))])
     scores = pg.rank(pg.Graph(w), weights, method="pagerank", damping=damping).scores
-    np.testing.assert_allclose(scores, twins.pagerank(w, restart, damping), atol=5e-7)
+    # Each far node is lifted to the floor, about 1e-7, and the scaling to a sum of 1 takes all of that from the seeds.
+    np.testing.assert_allclose(scores, twins.pagerank(w, restart, damping), atol=5e-7, rtol=1e-7 * len(w))
 
 
 @pytest.mark.parametrize("weight", [1e4, 1e8, 1e15])
