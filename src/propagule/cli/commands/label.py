@@ -63,6 +63,8 @@ def open_session(options: Namespace, data: "Dataset") -> "Session":
     """Read what is known and the earlier answers, and work out what to show first."""
     from propagule.cli.findings import own_columns
     from propagule.cli.inputs import load_seeds
+    from propagule.io.rounds import LABEL_COLUMNS
+    from propagule.io.table import first_named
     from propagule.page.answers import AnswerFile
     from propagule.page.items import Items
     from propagule.page.session import Session
@@ -76,6 +78,8 @@ def open_session(options: Namespace, data: "Dataset") -> "Session":
         task = ReviewTask(data.graph(), sets[None], negatives, data.directory.names)
     else:
         labels = data.labels(needed=False)
+        if data.label_column is None and (unused := first_named(list(data.columns), LABEL_COLUMNS)) is not None:
+            advise(f"Column {unused!r} is not used. To start from its labels, pass --label-column.")
         given = dict(zip(labels.rows.tolist(), labels.values.to_pylist(), strict=True))
         task = LabellingTask(data.graph(labels), given, labels.passed.tolist())
     table = options.rows or options.features
