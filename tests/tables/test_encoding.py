@@ -263,3 +263,11 @@ def test_any_type_of_number_gives_the_same_points(dtype):
     for table in DIGITS, counts().toarray():
         for form in table.astype(dtype), pd.DataFrame(table.astype(dtype)):
             np.testing.assert_allclose(dense(encode(form)), dense(encode(table)), atol=1e-5)
+
+
+def test_a_price_beside_an_embedding_is_a_block_of_its_own():
+    table = pd.DataFrame(normal(300, 200)).add_prefix("v").assign(price=1e4 * normal(300)[::-1])
+    assert [block[:2] for block in Features.from_table(table).blocks] == [
+        ("embedding", "200 columns"),
+        ("number", "price"),
+    ]

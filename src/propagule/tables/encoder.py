@@ -192,5 +192,14 @@ def _fit_numbers(table: Table, columns: np.ndarray, metric: str, alone: bool) ->
         flags = Numbers(np.delete(columns, measured), "sparse", one_hot_bag(len(columns) - len(measured)))
         return [flags, Numbers(columns[measured], "number", scaling)], "euclidean"
     scaling, chosen = fit_scaling(sample_of(values), metric, alone or bool(first.length))
-    kind = "embedding" if first.length or (len(columns) >= WIDE and not scaling.damped) else "number"
-    return [Numbers(columns, kind, scaling)], chosen if alone else "euclidean"
+    parts = [Numbers(columns, "embedding", scaling)] if first.length else _by_unit(columns, scaling)
+    return parts, chosen if alone else "euclidean"
+
+
+def _by_unit(columns: np.ndarray, scaling: Scaling) -> list[Numbers]:
+    """Many columns that nearly all share a unit are an embedding, and a price or a year beside them is not of it."""
+    usual = np.median(scaling.factor)
+    if len(columns) < WIDE or scaling.damped or np.mean(scaling.factor != usual) > 0.01:
+        return [Numbers(columns, "number", scaling)]
+    groups = {"embedding": scaling.factor >= usual, "number": scaling.factor < usual}
+    return [Numbers(columns[kept], kind, scaling.select(kept)) for kind, kept in groups.items() if kept.any()]
