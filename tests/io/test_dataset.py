@@ -219,3 +219,11 @@ def test_a_table_gives_one_graph_from_any_format_and_in_any_order(tmp_path, draw
         graphs.append(dataset(graph=tmp_path / "edges.csv", features=tmp_path / name).graph())
     for graph in graphs:
         np.testing.assert_allclose(pdist(graph.features.points), expected, atol=1e-5)
+
+
+def test_numeric_labels_are_read_with_the_decimal_mark_of_their_own_file(write):
+    features = write("id;x;label\na;1,5;1.200\nb;2,5;\nc;3,5;\n")
+    data = dataset(
+        features=features, label_column="label", labels=[write('node,label,z\nb,"250,000",0.5\nc,?,0.5\n', "l.csv")]
+    )
+    assert data.labels(needed=True, as_classes=False).values.to_pylist() == ["1200", "250000", "?"]

@@ -22,6 +22,14 @@ FEWEST_NUMBERS = 8  # Fewer different numbers may well be classes.
 USE_TAG = "To give a node several labels, use tag."
 
 
+class OtherTargetError(InputError):
+    """The labels are not classes, but what the `task` "numbers" or "tags" takes."""
+
+    def __init__(self, message: str, task: str = "") -> None:
+        super().__init__(message)
+        self.task = task
+
+
 def given_labels(nodes: pd.Index, labels: Any, *, complete: bool = False) -> Given:
     """From a mapping or a Series keyed by id, or a sequence in node order with None or NaN for the unknown.
 
@@ -29,7 +37,7 @@ def given_labels(nodes: pd.Index, labels: Any, *, complete: bool = False) -> Giv
     """
     entries = labels.values() if isinstance(labels, Mapping) else labels if isinstance(labels, Iterable) else ()
     if any(isinstance(entry, list | set | frozenset) for entry in islice(entries, 1000)):
-        raise InputError(f"A label must be one class, not a list. {USE_TAG}")
+        raise OtherTargetError(f"A label must be one class, not a list. {USE_TAG}", "tags")
     if isinstance(labels, Mapping | pd.Series):
         ids = as_index(list(labels) if isinstance(labels, Mapping) else labels.index)
         values = as_index(list(labels.values()) if isinstance(labels, Mapping) else labels)
@@ -73,9 +81,10 @@ def _refuse_other_targets(classes: np.ndarray, counts: np.ndarray) -> None:
         else:  # The codes of classes lie close together.
             measured = lone > max(20, 0.8 * len(classes)) and np.ptp(numbers) > 10 * len(classes)
         if measured:
-            raise InputError(
+            raise OtherTargetError(
                 f"The labels are {len(classes):,} different numbers, such as {few(classes, 3)}. To predict a number, "
-                "use regress. If they are classes, put a letter before each."
+                "use regress. If they are classes, put a letter before each.",
+                "numbers",
             )
     if lone > MOST_LONE_CLASSES:
         raise InputError(
@@ -86,7 +95,9 @@ def _refuse_other_targets(classes: np.ndarray, counts: np.ndarray) -> None:
     for name in sorted(names):
         parts = [part.strip() for part in re.split("[;|,]", name) if part.strip()]
         if len(parts) > 1 and (";" in name or names.issuperset(parts)):
-            raise InputError(f"The label {few([name])} lists several. {USE_TAG} If it is one class, rename it.")
+            raise OtherTargetError(
+                f"The label {few([name])} lists several. {USE_TAG} If it is one class, rename it.", "tags"
+            )
 
 
 def _refuse_marks(classes: np.ndarray, counts: np.ndarray) -> None:

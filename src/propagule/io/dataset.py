@@ -36,6 +36,7 @@ class Dataset:
             network = read_network(sources.graph, **sources.edge_options)
         rows = sources.read_rows(None if network is None else network.content)
         self._meant = resolve(list(network.attributes) if network else [], list(sources.roles))
+        self._marks = rows.marks if rows else {}
         self._meant |= rows.named if rows else {}
         self.label_column = next(
             (self._meant.get(name) for name in sources.roles if sources.roles[name] == "label"), None
@@ -75,12 +76,15 @@ class Dataset:
                 raise InputError(f"{fault} Pass --labels with a file of nodes and labels{choice}.")
         parts = []
         if self.label_column is not None:
-            parts.append(column_labels(self.columns[self.label_column], sources.unknown))
+            mark = self._marks.get(self.label_column, ".")
+            parts.append(column_labels(self.columns[self.label_column], sources.unknown, mark))
             logger.info(f"Labels from column {self.label_column!r}: {len(parts[0].rows):,}.")
         for path in sources.labels:
             parts.append(
                 read_labels(path, self.directory, sources.node_column, wanted, sources.unknown, self.numbered, several)
             )
+        if not as_classes and not several:
+            parts = [part.with_plain_numbers() for part in parts]
         labels = merge(parts, as_classes and not several)
         if needed and not len(labels.rows):
             raise InputError("Every label is empty. Label a few nodes first: `propagule suggest` says which.")

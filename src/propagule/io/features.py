@@ -44,6 +44,7 @@ class Rows:
     columns: Columns = field(default_factory=dict)  # As the user wrote them, for labels and for display.
     values: "Table | None" = None  # The features.
     named: dict[Hashable, Hashable] = field(default_factory=dict)  # The columns that the user's names mean.
+    marks: dict[Hashable, str | None] = field(default_factory=dict)  # The decimal mark of each column's file.
 
     def __len__(self) -> int:
         return self.size
@@ -115,7 +116,8 @@ def read_rows(
         ids, summary = None, "no ids, so rows are numbered from 0"
         if key:
             ids, summary = _checked_ids(columns.pop(key), key), f"ids from column {key!r}"
-        rows = Rows(int(places.max()) + 1, summary, ids, key, columns, values, meant)
+        marks = dict.fromkeys(columns, table.decimal_mark)
+        rows = Rows(int(places.max()) + 1, summary, ids, key, columns, values, meant, marks)
         if empty := np.count_nonzero(places < 0):
             logger.info(f"Empty rows in {path.name}, {'left out' if key else 'which keep their numbers'}: {empty:,}.")
             rows = rows if key else rows.take(places)

@@ -66,9 +66,8 @@ def side_by_side(features: Rows, beside: Rows, features_path: Path, path: Path) 
         assert features.values is not None
         hint = transposed(features.values.shape, len(beside)) or " They are matched by position, so must be as long."
         raise InputError(f"{features_path} has {len(features):,} rows but {path} has {len(beside):,}.{hint}")
-    return replace(
-        features, ids=ids, key=key, columns=features.columns | beside.columns, named=features.named | beside.named
-    )
+    both = {name: getattr(features, name) | getattr(beside, name) for name in ("columns", "named", "marks")}
+    return replace(features, ids=ids, key=key, **both)
 
 
 def _kinds(edges: EdgeList, has_row: np.ndarray) -> np.ndarray | None:

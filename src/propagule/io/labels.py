@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ from propagule.io.output import unescape
 from propagule.io.rounds import LABEL_COLUMNS, PROPOSED, follow_rows
 from propagule.io.table import Columns, first_named, open_table, texts
 from propagule.progress import advise, logger
+from propagule.tables.cells import to_numbers
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,23 @@ class Labels:
     rows: np.ndarray
     values: pa.Array
     passed: np.ndarray
+    decimal_mark: str | None = "."  # Of the file that they came from.
 
     def by_id(self, nodes: pd.Index) -> pd.Series:
         """In the form that `classify` takes."""
         return pd.Series(as_index(self.values), index=nodes[self.rows])
 
+    def with_plain_numbers(self) -> "Labels":
+        """With each label that is a number, such as 1.200,5 or $250,000, spelt as Python would."""
+        numbers, _ = to_numbers(pa.chunked_array([self.values]), "label", self.decimal_mark)
+        return replace(self, values=pc.coalesce(numbers.combine_chunks().cast(self.values.type), self.values))
 
-def column_labels(column: pa.ChunkedArray, unknown: Collection[str]) -> Labels:
+
+def column_labels(column: pa.ChunkedArray, unknown: Collection[str], decimal_mark: str | None = ".") -> Labels:
     """The labels in a column that is in node order."""
     values = _without_unknown(texts(column), unknown)
     rows = np.flatnonzero(values.is_valid().to_numpy(zero_copy_only=False))
-    return Labels(rows, values.drop_null(), rows[:0])
+    return Labels(rows, values.drop_null(), rows[:0], decimal_mark)
 
 
 def read_labels(
@@ -92,7 +99,7 @@ def read_labels(
             passed = follow(locate(directory.nodes, unescape(ids.filter(blank))), blank)
     columns_used = f"ids from column {node_column!r}, labels from column {label_column!r}"
     logger.info(f"Read {path.name}: labels: {len(rows):,}; {columns_used}{', given ones only' * (given is not None)}.")
-    return Labels(rows, values, passed[passed >= 0])
+    return Labels(rows, values, passed[passed >= 0], table.decimal_mark)
 
 
 def merge(parts: Sequence[Labels], as_classes: bool = True) -> Labels:
