@@ -132,6 +132,7 @@ def test_a_short_run_is_row_numbers_only_if_it_counts_from_the_start():
         ("colour", ["red", "green", None]),
         ("store_id", [1, 2, 900]),
         ("children", ["0", "1", "3+"]),
+        ("broken", ["a\ud83d", "b", 3]),
         ("month", ["May", "June", "March"]),
         ("version", ["1.2.3", "1.10.0", "2.1.4"]),
         ("tags", [["a"], ["a", "b"], []]),

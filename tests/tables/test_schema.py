@@ -175,8 +175,9 @@ def test_links_give_codes_for_old_and_new_rows():
     assert features.encode(pd.DataFrame({"device": ["AB", "new", None]})).links[0].tolist() == [link.codes[0], -1, -1]
 
 
-def test_long_integers_stay_apart_as_links():
-    table = pd.DataFrame({"card": 2**60 + np.arange(ROWS) // 2, "x": np.linspace(0, 1, ROWS)})
+@pytest.mark.parametrize("first", [np.int64(2**60), np.uint64(2**63)])
+def test_long_integers_stay_apart_as_links(first):
+    table = pd.DataFrame({"card": first + np.arange(ROWS, dtype=first.dtype) // 2, "x": np.linspace(0, 1, ROWS)})
     assert len(Features.from_table(table).links[0].values) == ROWS // 2
 
 

@@ -118,7 +118,7 @@ def _judge_numbers(values: np.ndarray, cells: pa.ChunkedArray, name: Hashable) -
     if not len(values):
         return _CATEGORY if len(to_words(cells).words) > 1 else Column("unused", "it is empty")
     low, high = values.min(), values.max()
-    if low == high:
+    if low == high < 2**53:  # Longer integers may differ where their floats do not.
         return _CATEGORY if low and len(values) < MOST * size else NUMBERS  # A tick or nothing.
     if np.isinf(high - low) or np.any(values != np.floor(values)):
         return NUMBERS

@@ -115,8 +115,10 @@ def _to_arrow(values: Any) -> pa.ChunkedArray:
         values = _native(np.asarray(values))
     try:
         column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):  # Numbers and text together, or objects of any class.
-        column = pa.array(pd.Series(values, dtype=object).map(str, na_action="ignore"), pa.string(), from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        # Numbers and text together, objects of any class, or text with half of an emoji.
+        texts = pd.Series(values, dtype=object).map(lambda cell: str(cell).encode(errors="replace"), na_action="ignore")
+        column = pa.array(texts, pa.string(), from_pandas=True)
     column = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
     kind = column.type
     if pa.types.is_dictionary(kind):
@@ -171,7 +173,7 @@ def _from_frame(frame: pd.DataFrame) -> Table:
     # One array cannot hold long integers, such as card numbers, exactly beside floats.
     if dtypes and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
         whole = frame.select_dtypes([np.int64, np.uint64]).to_numpy()
-        if len(dtypes) == 1 or not whole.size or max(whole.max(), -whole.min()) < 2**53:
+        if len(dtypes) == 1 or not whole.size or max(int(whole.max()), -int(whole.min())) < 2**53:
             return _table(_native(frame.to_numpy(np.result_type(*dtypes))), frame.columns)
     return _table([_to_arrow(column) for _, column in frame.items()], frame.columns)
 
