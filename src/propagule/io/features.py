@@ -116,7 +116,7 @@ def read_rows(
         ids, summary = None, "no ids, so rows are numbered from 0"
         if key:
             ids, summary = _checked_ids(columns.pop(key), key), f"ids from column {key!r}"
-        marks = dict.fromkeys(columns, table.decimal_mark)
+        marks: dict[Hashable, str | None] = dict.fromkeys(columns, table.decimal_mark)
         rows = Rows(int(places.max()) + 1, summary, ids, key, columns, values, meant, marks)
         if empty := np.count_nonzero(places < 0):
             logger.info(f"Empty rows in {path.name}, {'left out' if key else 'which keep their numbers'}: {empty:,}.")
