@@ -189,5 +189,8 @@ def test_recall_is_given_only_where_seeds_can_show_it():
     graph = pg.Graph(blocks(3))
     assert pg.rank(graph, [1, 2]).recall(10) is None
     assert pg.rank(graph, SEEDS, "pagerank").recall(10) is None
+    order = pg.rank(graph, SEEDS).to_frame().node[:120]
+    assert pg.rank(graph, [*SEEDS, *order[order < GROUP]], negatives=order[order >= GROUP]).recall(10) is None
+    assert pg.rank(graph, SEEDS, negatives=range(200, 280)).recall(100).value > 0.8
     with pytest.raises(pg.InputError, match="whole number"):
         pg.rank(graph, SEEDS).recall(0)

@@ -9,7 +9,7 @@ from propagule.graph.graph import Graph
 from propagule.graph.views import View
 from propagule.members.channels import best_mix, channels_of
 from propagule.members.coherence import chance_of_coherence, degree_order
-from propagule.members.committee import FROM_GROUP, Committee, Folds, grown, is_scattered
+from propagule.members.committee import Committee, Folds, grown, is_scattered, surroundings
 from propagule.members.labels import Labels
 from propagule.members.member import Member, Rows
 from propagule.members.places import Places
@@ -88,5 +88,5 @@ def _refuted(committee: Committee, scores: np.ndarray) -> np.ndarray:
     marks = walks.block(seeds.negatives, seeds.negative_weights[:, None] * [1, 0])
     marks[:, 1] = scores >= max(np.median(scores[seeds.negatives]), -np.log(committee.group.size))
     marks[seeds.negatives, 1], marks[seeds.rows, 1] = 0, committee.belief
-    against, leading = walks.average(walks.walk(marks * walks.degrees, *FROM_GROUP)).clip(0).T
-    return against / (against + leading + 0.05)
+    against, leading = surroundings(walks, marks)[1].T
+    return against / (against + leading + 0.01)

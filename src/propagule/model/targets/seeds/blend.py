@@ -44,6 +44,8 @@ def blend_members(
     both = np.vstack([held, others])
     middles = [_bounds(column, column[len(held) :], counts).mean(axis=0) + 0.5 for column in both.T]
     seeds, negatives, others = np.split(normal_scores(np.column_stack(middles), counts.sum()), [count, len(held)])
+    # A seed that beat every one of a sample would otherwise call for an endless weight.
+    seeds = np.minimum(seeds, others.max(axis=0))
     usual, walks = np.full(len(priors), DEVIATION), np.arange(len(priors)) == 0
     leading = np.array([np.where(walks, LEAD, priors), np.where(walks, LEAD_DEVIATION, usual)])
     fits = [

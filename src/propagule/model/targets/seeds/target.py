@@ -50,6 +50,11 @@ class Blend:
     leads: np.ndarray
     review: Review | None = None
 
+    @property
+    def reviewed(self) -> bool:
+        """Whether the labels seem to include verdicts on an earlier ranking."""
+        return bool(self.leads.sum() >= FEWEST_LEADS)
+
 
 def fit_seeds(graph: Graph, seeds: Seeds, members: Sequence[MemberSpec] = MEMBERS) -> tuple[Model[Blend], np.ndarray]:
     """The model, and each node's score from 0 to 1. `members` must start with the walks."""
@@ -59,7 +64,8 @@ def fit_seeds(graph: Graph, seeds: Seeds, members: Sequence[MemberSpec] = MEMBER
     assert isinstance(walks, SeedWalks)
     answered = reached(graph, seeds)
     if len(model.members) > 1:
-        if (leads := model.blend.leads).sum() >= FEWEST_LEADS:
+        if model.blend.reviewed:
+            leads = model.blend.leads
             view = next(view for view in views_of(graph) if view.kind == "all columns")
             rest = np.delete(np.arange(len(graph)), np.r_[seeds.absent(graph), seeds.negatives])
             review = Review.of(view, scores, rest, seeds.negatives[leads], seeds.negative_weights[leads])
@@ -133,12 +139,8 @@ class SeedTarget:
         assert isinstance(walks, SeedWalks)
         trust = np.ones(len(self.groups))
         if len(members) == 1:
-            return Blend(
-                np.ones(1),
-                trust,
-                Verdict(walks.bounds, walks.pulls, nodes, walks.chance, walks.scattered),
-                np.zeros(len(self.seeds.negatives), bool),
-            )
+            verdict = Verdict(walks.bounds, walks.pulls, nodes, walks.chance, walks.scattered)
+            return Blend(np.ones(1), trust, verdict, typical(np.exp(-held[0][self.groups == 1, 0]) / nodes) == 0)
         rows, counts = self._reference(walks.scores)
         others = np.hstack([member.predict(self.labels, rows) for member in members])
         priors = np.array([member.prior for member in members])
