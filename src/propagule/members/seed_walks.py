@@ -51,10 +51,9 @@ class SeedWalks(Member):
         self.chance = min(1.0, self.mix.trials * chance_of_coherence(seeded, by_degree))
         plain = np.einsum("ij->i", committee.far)
         self.touched, self.scores = plain > 0, _scores(committee, plain)
-        # Among the nearest rows of a table, negatives are left to the members that read its columns.
-        along_edges = sum(share for each, share in zip(channels, self.mix.shares, strict=True) if each.layer)
-        if len(self.seeds.negatives) and along_edges:
-            self.scores -= PENALTY * along_edges * _refuted(committee, self.scores)
+        # Where there are columns or links, negatives are left to the members that read them.
+        if len(self.seeds.negatives) and graph.features is None and not any(each.link for each in channels):
+            self.scores -= PENALTY * _refuted(committee, self.scores)
         held = self.scores[labels.rows]
         held[:count] = -np.log(self.bounds.mean(axis=0) + 0.5)
         return held[:, None]
