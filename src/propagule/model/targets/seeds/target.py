@@ -157,7 +157,9 @@ class SeedTarget:
         rows, counts = self._reference(walks.scores)
         others = np.hstack([member.predict(self.labels, rows) for member in members])
         priors = np.array([member.prior for member in members])
-        weights, bounds = blend_members(np.hstack(held)[self.groups < 2], count, others, counts, priors)
+        weights, bounds = blend_members(
+            np.hstack(held)[self.groups < 2], count, others, counts, priors, bool(self.graph.layers)
+        )
         verdict = Verdict(bounds[:, :count], walks.pulls, nodes, walks.chance, walks.scattered, blended=True)
         if self.seeds.doubted and not walks.scattered:
             trust[:count] = verdict.group.found / verdict.group.found.max()
