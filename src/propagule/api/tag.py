@@ -1,0 +1,132 @@
+"""The public function for giving nodes any number of tags, and its result."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from propagule.api.classify import machine_memory
+from propagule.api.lists import given_tags
+from propagule.errors import InputError
+from propagule.graph.graph import Graph, checked
+from propagule.model.fit import Model, fit
+from propagule.model.reach import answerable
+from propagule.model.targets.tags.target import TagBlend, Tags, tag_views
+
+# With fewer lists, none can be checked against the rest.
+FEWEST_LISTS = 3
+# The least memory that is needed for each node and tag.
+BYTES_A_SCORE = 24
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tagging:
+    """The answers of `tag`. Arrays are in the order of `nodes`, with one column for each tag of `classes`."""
+
+    nodes: pd.Index
+    classes: np.ndarray
+    probabilities: np.ndarray  # Each tag's own chance. Zeros for a node with no path to a listed one.
+    marks: np.ndarray  # True for a given tag and, on other nodes, for one that is likelier than not.
+    given: np.ndarray  # True for the nodes that came with a list.
+    trust: Mapping[Hashable, float]  # The chance that each given list holds no wrong tag.
+    model: Model[TagBlend]
+
+    @cached_property
+    def tags(self) -> list[list[Any]]:
+        """Each node's tags, the likeliest first: those that it was given, or else those with a chance over a half."""
+        return self._lists(self.marks, self.probabilities)
+
+    @cached_property
+    def missing(self) -> dict[Hashable, list[Any]]:
+        """The tags that a listed node lacks, although the other lists made them likelier than not."""
+        held = self.model.blend.held
+        lists = self._lists((held > 0.5) & ~self.marks[self.given], held)
+        return {node: own for node, own in zip(self.trust, lists, strict=True) if own}
+
+    @property
+    def doubted(self) -> list[Hashable]:
+        """The nodes whose list is likelier wrong than right, the least trusted first."""
+        return sorted((node for node, trust in self.trust.items() if trust < 0.5), key=self.trust.__getitem__)
+
+    @property
+    def evidence(self) -> pd.DataFrame:
+        """The columns `view` and `share`: how much of the answer rests on each view."""
+        return self.model.evidence
+
+    def to_frame(self) -> pd.DataFrame:
+        """Every node in input order: node, tags, likeliest, confidence (in that tag), given, trust and missing.
+
+        Several tags are joined by ";".
+        """
+        trust, missing = np.full(len(self.nodes), np.nan), np.full(len(self.nodes), "", object)
+        trust[self.given] = list(self.trust.values())
+        missing[self.given] = [";".join(map(str, self.missing.get(node, ()))) for node in self.trust]
+        best = self.probabilities.max(axis=1)
+        likeliest = np.where(best > 0, self.classes.astype(object)[self.probabilities.argmax(axis=1)], np.array(None))
+        columns = {"node": self.nodes, "tags": [";".join(map(str, own)) for own in self.tags], "likeliest": likeliest}
+        return pd.DataFrame(columns | {"confidence": best, "given": self.given, "trust": trust, "missing": missing})
+
+    def _lists(self, marks: np.ndarray, chances: np.ndarray) -> list[list[Any]]:
+        rows, columns = np.nonzero(marks)
+        names = self.classes[columns[np.lexsort((-chances[rows, columns], rows))]].tolist()
+        ends = np.cumsum(marks.sum(axis=1)).tolist()
+        return [names[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+    def __repr__(self) -> str:
+        return (
+            f"Tagging({len(self.nodes):,} nodes, {len(self.classes):,} tags, {len(self.trust):,} given, "
+            f"{len(self.doubted):,} doubted)"
+        )
+
+    def _repr_html_(self) -> str:
+        table = self.to_frame().to_html(index=False, max_rows=10, na_rep="", float_format="{:.2f}".format)
+        return f"<p>{escape(repr(self))}</p>{table}"
+
+
+def tag(graph: Graph, tags: Any) -> Tagging:
+    """Give every node any number of tags, from the lists of a few. A listed node counts as lacking its other tags.
+
+    Parameters
+    ----------
+    graph
+        The nodes, with their edges or their columns or both.
+    tags
+        A mapping or a Series from id to a list of tags or to text such as "a;b", where a Series may repeat an id; a
+        sequence of those in node order, with None for the unknown; a frame of the two columns node and tag; or a
+        frame indexed by id with a column of 0 and 1 for each tag.
+
+    Returns
+    -------
+    A `Tagging`: each tag's own probability for each node, the likely tags, and the trust in each given list.
+
+    Examples
+    --------
+    >>> import propagule as pg
+    >>> graph, _ = pg.planted_graph((100, 100), within=10, between=1)
+    >>> known = {node: ["a", "b"] if node < 100 else ["b", "c"] for node in range(0, 200, 5)}
+    >>> sorted(tag(graph, known).tags[1])
+    ['a', 'b']
+    """
+    rows, marks, classes = given = given_tags(checked(graph).nodes, tags)
+    if len(rows) < FEWEST_LISTS:
+        raise InputError(f"Tagging needs the tags of {FEWEST_LISTS} nodes or more, not {len(rows)}. Add some.")
+    if (marks == marks[0]).all():
+        raise InputError("Every listed node has the same tags. List some that differ or, to find more, use rank.")
+    if (needed := BYTES_A_SCORE * len(graph) * len(classes)) > machine_memory():
+        raise InputError(
+            f"{len(classes):,} tags on {len(graph):,} nodes need over {needed / 1e9:,.0f} GB, more than this machine "
+            "has. Leave out the rarest tags."
+        )
+    graph = given.guarded(graph)
+    model = fit(graph, Tags(rows, marks), tag_views(graph))
+    probabilities = model.blend.odds.probabilities(model.scores)
+    probabilities[~answerable(graph, rows)] = 0
+    probabilities[rows] = model.blend.listed
+    chosen, is_given = probabilities > 0.5, np.zeros(len(graph), bool)
+    chosen[rows], is_given[rows] = marks, True
+    trust = dict(zip(graph.nodes[rows].tolist(), model.blend.trust.tolist(), strict=True))
+    return Tagging(graph.nodes, classes, probabilities, chosen, is_given, trust, model)

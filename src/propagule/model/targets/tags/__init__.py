@@ -1,0 +1,1 @@
+"""Tags as a target: any number of them on each node."""
