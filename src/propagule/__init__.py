@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from propagule.api.rank import rank as rank
     from propagule.api.rank import rank_many as rank_many
     from propagule.api.ranking import Ranking as Ranking
+    from propagule.api.regress import Regression as Regression
+    from propagule.api.regress import regress as regress
+    from propagule.api.tag import Tagging as Tagging
+    from propagule.api.tag import tag as tag
     from propagule.engine.threads import use_threads as use_threads
     from propagule.evaluation.api import evaluate as evaluate
     from propagule.evaluation.result import Evaluation as Evaluation
@@ -27,13 +31,17 @@ _HOMES = {
     "GraphClassifier": "api.estimator",
     "Labelling": "api.labelling",
     "Ranking": "api.ranking",
+    "Regression": "api.regress",
+    "Tagging": "api.tag",
     "classify": "api.classify",
     "evaluate": "evaluation.api",
     "planted_graph": "graph.planted",
     "rank": "api.rank",
     "rank_many": "api.rank",
     "read_graph": "io.graphs",
+    "regress": "api.regress",
     "suggest": "suggestion.api",
+    "tag": "api.tag",
     "use_threads": "engine.threads",
 }
 __all__ = ["ConvergenceWarning", "InputError", "PropaguleWarning"]

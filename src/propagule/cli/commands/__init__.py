@@ -7,6 +7,8 @@ A module has a `PURPOSE` and a `USAGE` for the help, `add_options(parser)`, and 
 COMMANDS = [
     "rank",
     "classify",
+    "regress",
+    "tag",
     "suggest",
     "label",
     "evaluate",
