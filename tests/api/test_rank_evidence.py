@@ -91,7 +91,7 @@ def test_columns_count_where_edges_are_noise_and_are_named_as_the_reason():
         pg.rank(graph, SEEDS) for graph in (pg.Graph.from_features(table()), pg.Graph(noise(5), features=table(20)))
     )
     assert precision(ranking) > precision(alone) - 0.05 > 0.8
-    assert shares(ranking).index[0] == "columns"
+    assert shares(ranking)["edges"] < 0.05 < shares(ranking)["columns"]
     reasons = ranking.explain().drop_duplicates("node").path
     assert reasons.str.startswith("columns: ").all()
     assert reasons.str.contains("spend high|age low").all()
@@ -189,5 +189,26 @@ def test_recall_is_given_only_where_seeds_can_show_it():
     graph = pg.Graph(blocks(3))
     assert pg.rank(graph, [1, 2]).recall(10) is None
     assert pg.rank(graph, SEEDS, "pagerank").recall(10) is None
+    order = pg.rank(graph, SEEDS).to_frame().node[:120]
+    assert pg.rank(graph, [*SEEDS, *order[order < GROUP]], negatives=order[order >= GROUP]).recall(10) is None
+    assert pg.rank(graph, SEEDS, negatives=range(200, 280)).recall(100).value > 0.8
     with pytest.raises(pg.InputError, match="whole number"):
         pg.rank(graph, SEEDS).recall(0)
+
+
+def test_a_list_of_accounts_and_identifiers_is_walked_as_links():
+    table = accounts()
+    pairs = pd.DataFrame({"account": table.index, "identifier": table["device"].to_numpy()})
+    graph = pg.Graph.from_edges(pairs, bipartite=True).with_features(table[["age"]])
+    ranking = pg.rank(graph, [f"A{row}" for row in (0, 1, 5, 6, 10, 11, 15, 16, 20, 1499)])
+    assert ranking.candidates.sum() == SIZE - 10
+    assert set(ranking.to_frame().node[:12]) <= {f"A{row}" for row in [*range(GROUP), 1498]}
+    assert ranking.explain("A22").path[0] == "A22 – d4 – A20 (seed)"
+
+
+def test_nodes_with_no_edge_change_little_at_any_size():
+    w, seeds = blocks(3), [*SEEDS, *range(200, 1400, 60)]
+    sizes = 60_000, 60_001, 125_000, 125_001
+    padded = [sparse.block_diag([w, sparse.csr_array((size - SIZE, size - SIZE))], "csr") for size in sizes]
+    trust = [np.mean(list(pg.rank(pg.Graph(each), seeds).trust.values())) for each in padded]
+    assert np.ptp(trust) < 0.02

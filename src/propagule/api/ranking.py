@@ -80,19 +80,16 @@ class Ranking:
         """The likely share of the rest of the group that lies among the top `k` candidates, with a 95% interval.
 
         It is the share of the seeds that were placed there when hidden, so it holds as far as the seeds are a random
-        sample of the group. Fewer than five seeds give None, and so does any method but "auto".
+        sample of the group. Confirmed leads are not, so negatives that come from a review of the top give None. So do
+        fewer than five seeds, and any method but "auto".
         """
         if self.given_scores is not None:
             raise InputError("A ranking from scores has no seeds to estimate its recall by. See its significance.")
         if not isinstance(k, Integral) or k < 1:
             raise InputError(f"k is a number of candidates, so it must be a whole number from 1, not {k!r}.")
-        if self.model is None or len(self.seeds) < FEWEST_TESTED:
+        if self.model is None or len(self.seeds) < FEWEST_TESTED or self.model.blend.reviewed:
             return None
-        # Hidden seeds were placed among the negatives too, so the depth counts those that lead.
-        scores, best = self.model.scores[:, 0], self._best(k)
-        negatives = self.model.labels.rows[len(self.seeds) :][: len(self.model.blend.leads)]
-        depth = len(best) + np.count_nonzero(scores[negatives] > scores[best[-1]])
-        return self.model.blend.verdict.recall(int(depth), np.array(list(self.trust.values())))
+        return self.model.blend.verdict.recall(k, np.array(list(self.trust.values())))
 
     def explain(self, nodes: Any = None, names: Any = None) -> pd.DataFrame:
         """The five seeds that contribute most to each of `nodes`, or to each of the top 20 candidates.

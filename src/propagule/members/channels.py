@@ -1,6 +1,6 @@
 """The kinds of edge that a walk may follow, and how much each is worth to a list of seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -8,9 +8,10 @@ from typing import cast
 import numpy as np
 
 from propagule.engine.combination import combine
+from propagule.engine.links import LinkEngine
 from propagule.engine.protocol import Engine, Operator
 from propagule.graph.graph import Graph
-from propagule.graph.layers import Layer
+from propagule.graph.layers import Layer, link_weights
 from propagule.graph.views import views_of
 from propagule.members.committee import Committee, Folds, from_seeds, saturated
 from propagule.members.walks import WalkOperator
@@ -31,11 +32,7 @@ class Channel:
     edges: Engine
     plain: Engine | None = None
     layer: Layer | None = None
-
-    @property
-    def link(self) -> bool:
-        """Whether the edges come from shared identifiers."""
-        return self.layer is not None and self.layer.link
+    link: bool = False  # Whether the edges come from shared identifiers.
 
     @cached_property
     def odds_of_weights(self) -> float:
@@ -46,13 +43,15 @@ class Channel:
 
 
 class SharedNeighbours:
-    """A diag(w) Aᵀ without its diagonal: joins nodes whose arrows meet. Where c arrows meet, w is 1 ÷ c."""
+    """A diag(w) Aᵀ without its diagonal: joins nodes whose edges meet. Where c edges meet, w is `weigh(c)`."""
 
     weighted = True
 
-    def __init__(self, forth: Operator, back: Operator) -> None:
+    def __init__(
+        self, forth: Operator, back: Operator, weigh: Callable[[np.ndarray], np.ndarray] = np.reciprocal
+    ) -> None:
         self.forth, self.back, self.size, self.entries = forth, back, forth.size, 2 * forth.entries
-        self.shares = np.where(back.degrees > 1.5, 1 / np.maximum(back.degrees, 1), 0)
+        self.shares = np.where(back.degrees > 1.5, weigh(np.maximum(back.degrees, 1)), 0)
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -71,14 +70,17 @@ class SharedNeighbours:
 
 
 def channels_of(graph: Graph) -> list[Channel]:
-    """Each layer, the nodes that share targets or sources in a directed one, and the nearest rows of a table."""
+    """Each layer, the nodes that share identifiers, targets or sources in it, and the nearest rows of a table."""
 
     def build() -> list[Channel]:
         channels = []
         for layer in [layer for layer in graph.layers if layer.edges.entries] or graph.layers[:1]:
             plain = layer.edges.reweighted(0) if layer.edges.weighted and not layer.link else None
-            channels.append(Channel(layer.name, layer.edges, plain, layer))
-            if layer.outgoing is not None and layer.incoming is not None:
+            channels.append(Channel(layer.name, layer.edges, plain, layer, layer.link))
+            if _lists_identifiers(graph, bare := plain or layer.edges):
+                shared = cast(Engine, SharedNeighbours(bare, bare, link_weights))
+                channels.append(Channel(f"{layer.name}, shared", shared, None, layer, link=True))
+            elif layer.outgoing is not None and layer.incoming is not None:
                 arrows = layer.outgoing.reweighted(0), layer.incoming.reweighted(0)
                 for name, pair in ("outgoing", arrows), ("incoming", arrows[::-1]):
                     channels.append(
@@ -87,6 +89,14 @@ def channels_of(graph: Graph) -> list[Channel]:
         return channels + [Channel(view.name, view.edges) for view in views_of(graph) if view.kind == "nearest rows"]
 
     return graph.derived(channels_of, build)
+
+
+def _lists_identifiers(graph: Graph, edges: Engine) -> bool:
+    """Whether unweighted `edges` join nodes to values that they hold. Most of one side then have one or two holders."""
+    if graph.sides is None or isinstance(edges, LinkEngine):
+        return False
+    sides = [edges.degrees[(graph.sides == side) & (edges.degrees > 0)] for side in (0, 1)]
+    return any(np.mean(degrees < 2.5) > 0.5 for degrees in sides if len(degrees))
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,10 +15,12 @@ from propagule.members.places import Places
 from propagule.members.seeds import Seeds
 from propagule.members.walks import WalkOperator
 
-# The damping and most steps of a far walk. From a few seeds it goes a long way; from a group it only smooths.
-FROM_SEEDS, FROM_GROUP = (0.98, 30), (0.85, 3)
-# How often the group is grown.
-ROUNDS = 2
+# The damping and most steps of the far walk from the seeds.
+FROM_SEEDS = (0.99, 30)
+# The weights of the steps of a walk that smooths a group.
+STEP_WEIGHTS = (0.25, 0.25, 0.5)
+# How often the group is grown. The last time pays only where most seeds are not found, and is otherwise left out.
+ROUNDS = 3
 # Seeds that are this likely to be found are sure, and it takes three pairs of them to show several groups.
 SURE, FEWEST_SURE = 0.8, 6
 # Sure seeds that find less than this share of each other lie in more than about three groups.
@@ -96,15 +98,26 @@ def grown(seeded: Committee) -> Committee:
     This is a soft step of Galstyan and Cohen's epidemic: nodes that join the group count alike, however they scored.
     """
     walks, folds, latest = seeded.walks, seeded.folds, seeded
-    for _ in range(ROUNDS):
+    for left in reversed(range(ROUNDS)):
+        if not left and latest.group.found.mean() > 0.5:
+            break
         group = latest.vote(np.zeros_like(seeded.far))
         strengths = folds.seeds.weights * latest.belief
         group[folds.seeds.rows] = np.where(folds.shown, strengths[:, None] / strengths.max(), group[folds.seeds.rows])
-        near = walks.average(group)
-        far = walks.average(walks.walk(np.multiply(group, walks.degrees, out=group), *FROM_GROUP))
+        near, far = surroundings(walks, group)
         blocks = [walks.favour_degree(near, 0.5), far, walks.favour_degree(far, 0.5)]
         latest = Committee(walks, folds, seeded.far, seeded.orders + [folds.places(block) for block in blocks])
     return latest
+
+
+def surroundings(walks: WalkOperator, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of `values` over each node's neighbours, and over the steps of a short walk from it."""
+    near = step = walks.average(values)
+    far = near * STEP_WEIGHTS[0]
+    for weight in STEP_WEIGHTS[1:]:
+        step = walks.average(step)
+        far += weight * step
+    return near, far
 
 
 def is_scattered(seeded: Committee) -> bool:

@@ -21,7 +21,7 @@ import numpy as np
 # The grid of ρ. It is denser near 1, which makes the prior.
 SHARES = np.array([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97])
 # The grid of k runs geometrically, from a share of the number of seeds to a share of the graph.
-SIZES, FEWEST, MOST = 10, 1 / 4, 1 / 3
+SIZES, FEWEST, MOST = 10, 1 / 4, 1 / 4
 # Two seeds that are close each vouch for the other, so their likelihoods count some evidence twice.
 TEMPER = 0.7
 # The share of each null that follows degree. The rest is uniform, so that an isolated seed can be wrong too.

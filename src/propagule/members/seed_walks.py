@@ -9,14 +9,14 @@ from propagule.graph.graph import Graph
 from propagule.graph.views import View
 from propagule.members.channels import best_mix, channels_of
 from propagule.members.coherence import chance_of_coherence, degree_order
-from propagule.members.committee import FROM_GROUP, Committee, Folds, grown, is_scattered
+from propagule.members.committee import Committee, Folds, grown, is_scattered, surroundings
 from propagule.members.labels import Labels
 from propagule.members.member import Member, Rows
 from propagule.members.places import Places
 from propagule.members.seeds import Seeds
 
 # The weight of the plain sum of walks against the vote's, where all seeds are found and yet show no group.
-PLAIN = 2.0
+PLAIN = 3.0
 # What a node loses in log place if all the leading nodes around it are negatives.
 PENALTY = 1.5
 
@@ -51,10 +51,9 @@ class SeedWalks(Member):
         self.chance = min(1.0, self.mix.trials * chance_of_coherence(seeded, by_degree))
         plain = np.einsum("ij->i", committee.far)
         self.touched, self.scores = plain > 0, _scores(committee, plain)
-        # Among the nearest rows of a table, negatives are left to the members that read its columns.
-        along_edges = sum(share for each, share in zip(channels, self.mix.shares, strict=True) if each.layer)
-        if len(self.seeds.negatives) and along_edges:
-            self.scores -= PENALTY * along_edges * _refuted(committee, self.scores)
+        # Where there are columns or links, negatives are left to the members that read them.
+        if len(self.seeds.negatives) and graph.features is None and not any(each.link for each in channels):
+            self.scores -= PENALTY * _refuted(committee, self.scores)
         held = self.scores[labels.rows]
         held[:count] = -np.log(self.bounds.mean(axis=0) + 0.5)
         return held[:, None]
@@ -88,5 +87,5 @@ def _refuted(committee: Committee, scores: np.ndarray) -> np.ndarray:
     marks = walks.block(seeds.negatives, seeds.negative_weights[:, None] * [1, 0])
     marks[:, 1] = scores >= max(np.median(scores[seeds.negatives]), -np.log(committee.group.size))
     marks[seeds.negatives, 1], marks[seeds.rows, 1] = 0, committee.belief
-    against, leading = walks.average(walks.walk(marks * walks.degrees, *FROM_GROUP)).clip(0).T
-    return against / (against + leading + 0.05)
+    against, leading = surroundings(walks, marks)[1].T
+    return against / (against + leading + 0.01)

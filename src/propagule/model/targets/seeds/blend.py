@@ -1,25 +1,28 @@
 """Weigh the members by how well they find hidden seeds.
 
-Each member's scores become normal scores s of their places, so that no member's scale or tail matters. A seed that can
-be found is drawn from the nodes in proportion to exp(w·s), which is a softmax over the nodes. Its likelihood is
+Each member's scores become normal scores s of their places, so that no member's scale or tail matters. A node is in the
+group with the chance m = sigmoid(w·s + b), and a seed that can be found is drawn in proportion to that. Its likelihood:
 
-    ρ exp(w·s) ÷ mean exp(w·s) + 1 − ρ
+    ρ m ÷ mean m + 1 − ρ
 
-The weights w are not negative. Their prior is a mixture of normal ones: around each member's usual weight, or a
-multiple of it; with the walks far ahead; and with the walks alone.
- So columns that say nothing end with next to no weight.
+The weights w are not negative. Their prior is a mixture of four normal ones: around each member's usual weight; around
+a multiple of it; with the walks far ahead; and with the walks alone. So useless columns end with next to no weight.
 """
 
 from statistics import NormalDist
 
 import numpy as np
 
-# The prior deviation of a weight around its usual one, and the mean and deviation of the walks' where they lead.
-DEVIATION, LEAD, LEAD_DEVIATION = 0.22, 2.0, 1.0
-# How many times their usual weights all members earn where the seeds stand out.
-STRONG = 2.5
+# The prior deviation of a weight around its usual one.
+DEVIATION = 0.22
+# The multiples of their usual weights that members earn where the seeds stand out, and beside walks that lead.
+STRONG, BESIDE = 2.5, 1.5
+# The prior mean of the walks' weight where they lead, and of b. Each has half its size as its deviation.
+LEAD, OFFSET = 3.0, -6.0
 # The log evidence from which any prior but the usual one counts.
-CLEAR = 3.0
+CLEAR = 6.0
+# The log odds against walks that lead when they follow only a table's nearest rows, which its columns define.
+DERIVED = 4.0
 # Steps of expectation and maximisation, each with one of Newton's.
 STEPS = 15
 
@@ -34,25 +37,26 @@ _SHARES = np.array([NormalDist().cdf(value) for value in _QUANTILES])
 
 
 def blend_members(
-    held: np.ndarray, count: int, others: np.ndarray, counts: np.ndarray, priors: np.ndarray
+    held: np.ndarray, count: int, others: np.ndarray, counts: np.ndarray, priors: np.ndarray, edges: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights, which sum to 1, and bounds on each label's place in the blend that the other seeds would choose.
 
     `held` has the scores of `count` hidden seeds and then of the negatives. `others` has those of nodes that each stand
-    for so many `counts`. Both have a column for each member, and the walks come first.
+    for so many `counts`. Both have a column for each member, and the walks come first. They follow the user's
+    `edges`, if there are any.
     """
     both = np.vstack([held, others])
     middles = [_bounds(column, column[len(held) :], counts).mean(axis=0) + 0.5 for column in both.T]
     seeds, negatives, others = np.split(normal_scores(np.column_stack(middles), counts.sum()), [count, len(held)])
-    usual, walks = np.full(len(priors), DEVIATION), np.arange(len(priors)) == 0
-    leading = np.array([np.where(walks, LEAD, priors), np.where(walks, LEAD_DEVIATION, usual)])
-    fits = [
-        _fit(seeds, others, counts, *prior)
-        for prior in ((priors, usual), (STRONG * priors, STRONG * usual), leading, leading * walks)
-    ]
+    # A seed that beat every one of a sample would otherwise call for an endless weight.
+    seeds = np.minimum(seeds, others.max(axis=0))
+    usual, walks = np.array([priors, np.full(len(priors), DEVIATION)]), np.arange(len(priors)) == 0
+    leading = np.where(walks, [[LEAD], [LEAD / 2]], BESIDE * usual)
+    fits = [_fit(seeds, others, counts, *prior) for prior in (usual, STRONG * usual, leading, leading * walks)]
     evidence = np.array([fit[0] for fit in fits])
-    # Where nothing finds the seeds, any prior that ignores the columns fits best. That is no reason to choose it.
+    # Where nothing finds the seeds, a prior that allows any weights fits best. That is no reason to choose it.
     evidence[1:] -= np.logaddexp(0, CLEAR - evidence[1:])
+    evidence[2:] -= 0 if edges else DERIVED
     chances = np.exp(evidence - evidence.max())
     # Only their direction orders the nodes. Even seeds that show nothing get an order.
     found = np.array([np.maximum(fit[1], 0.01 * priors) for fit in fits])
@@ -71,31 +75,29 @@ def _fit(
     seeds: np.ndarray, others: np.ndarray, counts: np.ndarray, means: np.ndarray, deviations: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """Under one normal prior: Laplace's log evidence, and the likeliest weights followed by those without each seed."""
-    weights, share, precisions = means.copy(), 0.7, 1 / np.maximum(deviations, 1e-6) ** 2
+    seeds, others = (np.column_stack([scores, np.ones(len(scores))]) for scores in (seeds, others))
+    means, precisions = np.r_[means, OFFSET], 1 / np.r_[np.maximum(deviations, 1e-6), OFFSET / 2] ** 2
+    weights, share, lowest = means.copy(), 0.7, np.r_[np.zeros(len(deviations)), -np.inf]
     for _ in range(STEPS):
-        shift = (tilts := others @ weights).max()
-        drawn = counts * np.exp(tilts - shift)
-        ratios = np.exp(np.minimum(seeds @ weights - shift, 50)) * counts.sum() / drawn.sum()
+        ours, theirs = (1 / (1 + np.exp(np.minimum(-scores @ weights, 200))) for scores in (seeds, others))
+        drawn = counts * theirs / (counts @ theirs)
+        ratios = ours * counts.sum() / (counts @ theirs)
         likelihoods = share * ratios + 1 - share
         found = share * ratios / likelihoods
         share = (found.sum() + 3) / (len(found) + 4)
-        mean = drawn @ others / drawn.sum()
-        curvature = found.sum() * (others - mean).T * drawn @ (others - mean) / drawn.sum() + np.diag(precisions)
-        pulls = found[:, None] * (seeds - mean)
+        slopes = (1 - theirs[:, None]) * others
+        mean = drawn @ slopes
+        curvature = found.sum() * (slopes - mean).T * drawn @ (slopes - mean) + np.diag(precisions)
+        pulls = found[:, None] * ((1 - ours[:, None]) * seeds - mean)
         slope = pulls.sum(axis=0) - precisions * (weights - means)
-        free = np.ix_(*[(weights > 0) | (slope > 0)] * 2)
+        free = np.ix_(*[(weights > lowest) | (slope > 0)] * 2)
         inverse = np.zeros_like(curvature)
         inverse[free] = np.linalg.inv(curvature[free])
         step = inverse @ slope
-        weights = np.maximum(weights + step / max(1, 2 * np.abs(step).max()), 0)
-    volume = np.log(precisions).sum() - np.linalg.slogdet(curvature)[1]
-    evidence = (
-        np.log(likelihoods).sum()
-        + 3 * np.log(share)
-        + np.log(1 - share)
-        + (volume - precisions @ (weights - means) ** 2) / 2
-    )
-    return float(evidence), np.vstack([weights, weights - pulls @ inverse])
+        weights = np.maximum(weights + step / max(1, np.abs(step).max()), lowest)
+    prior = 3 * np.log(share) + np.log(1 - share) - precisions @ (weights - means) ** 2 / 2
+    volume = (np.log(precisions).sum() - np.linalg.slogdet(curvature)[1]) / 2
+    return float(np.log(likelihoods).sum() + prior + volume), np.vstack([weights, weights - pulls @ inverse])[:, :-1]
 
 
 def _bounds(values: np.ndarray, others: np.ndarray, counts: np.ndarray, widen: bool = False) -> np.ndarray:

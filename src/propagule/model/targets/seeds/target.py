@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from propagule.engine.protocol import Engine
 from propagule.graph.graph import Graph
 from propagule.graph.views import View, default_edges, node_keys, views_of
+from propagule.members.channels import channels_of
 from propagule.members.discriminant import Discriminant
 from propagule.members.labels import Labels
 from propagule.members.member import Member, MemberSpec
@@ -50,6 +52,11 @@ class Blend:
     leads: np.ndarray
     review: Review | None = None
 
+    @property
+    def reviewed(self) -> bool:
+        """Whether the labels seem to include verdicts on an earlier ranking."""
+        return bool(self.leads.sum() >= FEWEST_LEADS)
+
 
 def fit_seeds(graph: Graph, seeds: Seeds, members: Sequence[MemberSpec] = MEMBERS) -> tuple[Model[Blend], np.ndarray]:
     """The model, and each node's score from 0 to 1. `members` must start with the walks."""
@@ -59,8 +66,9 @@ def fit_seeds(graph: Graph, seeds: Seeds, members: Sequence[MemberSpec] = MEMBER
     assert isinstance(walks, SeedWalks)
     answered = reached(graph, seeds)
     if len(model.members) > 1:
-        if (leads := model.blend.leads).sum() >= FEWEST_LEADS:
-            view = next(view for view in views_of(graph) if view.kind == "all columns")
+        if model.blend.reviewed:
+            leads = model.blend.leads
+            view = next(view for view in target.views if view.kind == "all columns")
             rest = np.delete(np.arange(len(graph)), np.r_[seeds.absent(graph), seeds.negatives])
             review = Review.of(view, scores, rest, seeds.negatives[leads], seeds.negative_weights[leads])
             model = replace(
@@ -99,6 +107,11 @@ def _along(values: np.ndarray, heights: np.ndarray, step: float) -> np.ndarray:
     return heights[below] + (values - below) * np.diff(heights)[below]
 
 
+def _with_degrees(view: View, shared: list[Engine]) -> np.ndarray:
+    """A view's points, and with how many others each node shares identifiers, as link layers would have it."""
+    return np.column_stack([view.points, *(edges.degrees.astype(np.float32) for edges in shared)])
+
+
 class SeedTarget:
     """The labels are the seeds with the target 1, and then the negatives and a background sample with 0."""
 
@@ -106,7 +119,7 @@ class SeedTarget:
         self.graph, self.seeds = graph, seeds
         self.unplaced = np.union1d(seeds.absent(graph), seeds.rows)
         # On undirected edges alone, the members that read columns do not repay their time.
-        self.bare = graph.features is None and not graph.directed
+        self.bare = graph.features is None and not graph.directed and not any(each.link for each in channels_of(graph))
         background = np.empty(0, int) if self.bare else self._sample(max(BACKGROUND, len(seeds.rows)))
         self.groups = np.repeat([0, 1, 2], [len(seeds.rows), len(seeds.negatives), len(background)])
         each = min(1, (BACKGROUND_WEIGHT + seeds.weights.sum()) / max(len(background), 1))
@@ -116,7 +129,7 @@ class SeedTarget:
         self.fold_count = int(np.clip(VALUES // len(graph), FEWEST_COLUMNS, MOST_COLUMNS)) - 1
         self.specs = [spec._replace(member=self._bound(spec.member)) for spec in members[: 1 if self.bare else None]]
 
-    @property
+    @cached_property
     def views(self) -> list[View]:
         """The graph's, with one for the walks, and some of columns that are few enough to invert."""
         graph, views = self.graph, views_of(self.graph)
@@ -126,6 +139,12 @@ class SeedTarget:
             # The first components are the whole table's, and any others those of its texts and embeddings.
             narrow += [view for view in views if view.kind == "components"][len(narrow) :]
             own += [View(view.name, f"narrow {view.kind}", partial(getattr, view, "points")) for view in narrow]
+        shared = [each.edges for each in channels_of(graph) if each.link and each.layer and not each.layer.link]
+        if shared:
+            views = [
+                replace(view, build=partial(_with_degrees, view, shared)) if view.kind == "all columns" else view
+                for view in views
+            ]
         return [*own, *views]
 
     def weigh(self, members: Sequence[Member], held: Sequence[np.ndarray], folds: np.ndarray) -> Blend:
@@ -133,16 +152,14 @@ class SeedTarget:
         assert isinstance(walks, SeedWalks)
         trust = np.ones(len(self.groups))
         if len(members) == 1:
-            return Blend(
-                np.ones(1),
-                trust,
-                Verdict(walks.bounds, walks.pulls, nodes, walks.chance, walks.scattered),
-                np.zeros(len(self.seeds.negatives), bool),
-            )
+            verdict = Verdict(walks.bounds, walks.pulls, nodes, walks.chance, walks.scattered)
+            return Blend(np.ones(1), trust, verdict, typical(np.exp(-held[0][self.groups == 1, 0]) / nodes) == 0)
         rows, counts = self._reference(walks.scores)
         others = np.hstack([member.predict(self.labels, rows) for member in members])
         priors = np.array([member.prior for member in members])
-        weights, bounds = blend_members(np.hstack(held)[self.groups < 2], count, others, counts, priors)
+        weights, bounds = blend_members(
+            np.hstack(held)[self.groups < 2], count, others, counts, priors, bool(self.graph.layers)
+        )
         verdict = Verdict(bounds[:, :count], walks.pulls, nodes, walks.chance, walks.scattered, blended=True)
         if self.seeds.doubted and not walks.scattered:
             trust[:count] = verdict.group.found / verdict.group.found.max()
