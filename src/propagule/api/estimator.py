@@ -12,13 +12,76 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from propagule.api.classify import classify
+from propagule.api.leaks import without_leaks
+from propagule.api.predictor import Predictor
 from propagule.errors import InputError
+from propagule.graph.features import Features
 from propagule.graph.graph import Graph
 from propagule.ids import as_index, locate
-from propagule.model.new_rows import distributions_of, vote
+from propagule.progress import quietly
 
 
-class GraphClassifier(ClassifierMixin, BaseEstimator):
+class _GraphEstimator(BaseEstimator):
+    """Reads X as a table or as edge weights, and hands new rows to the `Predictor` that a saved model uses."""
+
+    metric: str
+    affinity: str
+    graph_: Graph
+    _predictor: Predictor | None  # None where new rows come as edge weights.
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        accepted, precomputed = tags.input_tags, self.affinity == "precomputed"
+        accepted.sparse = True
+        accepted.pairwise = accepted.positive_only = precomputed
+        accepted.allow_nan = accepted.string = not precomputed
+        return tags
+
+    def _graph(self, X: Any) -> Graph:
+        if self.affinity not in ("nearest_neighbors", "precomputed"):
+            raise InputError(f"affinity must be 'nearest_neighbors' or 'precomputed', not {self.affinity!r}.")
+        if self.metric == "precomputed":
+            raise InputError("For a matrix of edge weights, pass affinity='precomputed' instead of metric.")
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        if isinstance(X, Graph):
+            return X
+        edges = self.affinity == "precomputed"
+        X = self._checked(X, edges=edges, reset=True)
+        return Graph(X) if edges else Graph.from_features(X, range(X.shape[0]), self.metric)
+
+    def _checked(self, X: Any, edges: bool, reset: bool) -> Any:
+        """X as edge weights or as a table, after scikit-learn's checks of its shape and its column names."""
+        if edges:
+            X = check_array(X, accept_sparse="csr", ensure_non_negative=True, input_name="X", estimator=self)
+        elif not hasattr(X, "columns"):
+            cells = X if sparse.issparse(X) else np.asarray(X, object if isinstance(X, list) else None)
+            if cells.ndim == 1 and any(isinstance(cell, str) for cell in cells):
+                X = cells[:, None]
+            X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, estimator=self)
+        return validate_data(self, X, reset=reset, skip_check_array=True)
+
+    def _answers(self, X: Any) -> np.ndarray:
+        """The predictor's answers for new rows. Where a row has none, they are NaN."""
+        assert self._predictor is not None
+        if self.graph_.table is not None and self.graph_.table.encoder is None:
+            raise InputError("A saved graph cannot encode new rows. Read transduction_, or fit on the table itself.")
+        return self._predictor.answers(self._checked(X, edges=False, reset=False))[0]
+
+    def _edges(self, X: Any) -> Any:
+        """The weights from each new node to the fitted ones."""
+        X = self._checked(X, edges=True, reset=False)
+        if X.shape[1] != len(self.graph_):
+            raise InputError(f"X needs a column of edge weights for each of the {len(self.graph_):,} fitted nodes.")
+        return X
+
+
+def _table_of(graph: Graph) -> Features | None:
+    """The table that new rows will be rows of. Links alone do not take the place of given edges."""
+    return graph.features if graph.given_layers else graph.table
+
+
+class GraphClassifier(ClassifierMixin, _GraphEstimator):
     """Semi-supervised classifier with nothing to tune, in place of `LabelSpreading` and `LabelPropagation`.
 
     Parameters
@@ -87,21 +150,20 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             numeric = self.classes_.dtype.kind in "if" and isinstance(self.unlabeled, int)
             self.transduction_ = self.transduction_.astype(self.classes_.dtype if numeric else object)
             self.transduction_[codes < 0] = self.unlabeled
-        self.label_distributions_ = distributions_of(result.probabilities)
+        self.label_distributions_ = _distributions(result.probabilities)
+        with quietly():
+            rows = np.flatnonzero(result.given)
+            table = _table_of(
+                result.model.graph if result.model else without_leaks(graph, rows, codes[rows], result.classes)
+            )
+        self._predictor = Predictor.of_classes(result, table) if table else None
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probabilities of the fitted rows near each new one, drawn towards equal ones if it lies far away."""
+        """Each new row's probabilities, as a saved model gives them. They approach equal ones far from the rest."""
         check_is_fitted(self)
-        features = self.graph_.features
-        if features is not None and features.encoder is None:
-            raise InputError("A saved graph cannot encode new rows. Read transduction_, or fit on the table itself.")
-        X = self._checked(X, edges=features is None, reset=False)
-        if features is not None:
-            return vote(features, self.method, X, self.label_distributions_)
-        if X.shape[1] != len(self.graph_):
-            raise InputError(f"X needs a column of edge weights for each of the {len(self.graph_):,} fitted nodes.")
-        return distributions_of(X @ self.label_distributions_)
+        shares = np.nan_to_num(self._answers(X)) if self._predictor else self._edges(X) @ self.label_distributions_
+        return _distributions(shares)
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each new row, without fitting again."""
@@ -122,38 +184,6 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             accuracy_score(truth, pd.Index(self.classes_).get_indexer(predicted[known]), sample_weight=weights)
         )
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        accepted, precomputed = tags.input_tags, self.affinity == "precomputed"
-        accepted.sparse = True
-        accepted.pairwise = accepted.positive_only = precomputed
-        accepted.allow_nan = accepted.string = not precomputed
-        return tags
-
-    def _graph(self, X: Any) -> Graph:
-        if self.affinity not in ("nearest_neighbors", "precomputed"):
-            raise InputError(f"affinity must be 'nearest_neighbors' or 'precomputed', not {self.affinity!r}.")
-        if self.metric == "precomputed":
-            raise InputError("For a matrix of edge weights, pass affinity='precomputed' instead of metric.")
-        for name in ("n_features_in_", "feature_names_in_"):
-            self.__dict__.pop(name, None)
-        if isinstance(X, Graph):
-            return X
-        edges = self.affinity == "precomputed"
-        X = self._checked(X, edges=edges, reset=True)
-        return Graph(X) if edges else Graph.from_features(X, range(X.shape[0]), self.metric)
-
-    def _checked(self, X: Any, edges: bool, reset: bool) -> Any:
-        """X as edge weights or as a table, after scikit-learn's checks of its shape and its column names."""
-        if edges:
-            X = check_array(X, accept_sparse="csr", ensure_non_negative=True, input_name="X", estimator=self)
-        elif not hasattr(X, "columns"):
-            cells = X if sparse.issparse(X) else np.asarray(X, object if isinstance(X, list) else None)
-            if cells.ndim == 1 and any(isinstance(cell, str) for cell in cells):
-                X = cells[:, None]
-            X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, estimator=self)
-        return validate_data(self, X, reset=reset, skip_check_array=True)
-
     def _labels(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
         """y as an array, and which of its rows have a label."""
         if y is None:
@@ -165,3 +195,10 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         # An array of text holds the mark as text.
         blank = pd.Series(y).isin([self.unlabeled, str(self.unlabeled), ""]).to_numpy()
         return y, ~(blank | masked | pd.isna(y))
+
+
+def _distributions(weights: np.ndarray) -> np.ndarray:
+    """Rows that sum to 1. An empty one is spread evenly."""
+    shares = np.array(weights, np.float64)
+    shares[~shares.any(axis=1)] = 1
+    return shares / shares.sum(axis=1, keepdims=True)

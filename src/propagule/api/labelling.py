@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,12 @@ class Labelling:
     def to_obs(self, adata: Any, prefix: str = PREFIX) -> None:
         """Add the columns of `to_frame` to `adata.obs`, matched by `obs_names` and named as in `propagule_label`."""
         to_obs(self.to_frame(), adata, prefix)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a `.npz` file with which `load_model` labels new rows. It holds the table's rows, encoded."""
+        from propagule.api.predictor import Predictor  # Labelling an edge list needs none of it.
+
+        Predictor.of_classes(self).save(path)
 
     def to_frame(self) -> pd.DataFrame:
         """Every node in input order, with the columns node, label, confidence, given, trust and likelier."""

@@ -1,0 +1,206 @@
+"""Answer for new rows from a result, and keep what that takes in a file.
+
+Format 1 is an `.npz` with no pickle. It holds `propagule_model`, the format's number; `target_json`, the UTF-8 bytes of
+a JSON object with the `target` and the `classes`; and what `NewRows.to_arrays` gives.
+"""
+
+import json
+import zipfile
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from numbers import Real
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from propagule.atomic import replacing
+from propagule.errors import InputError
+from propagule.graph import arrays as stored
+from propagule.graph.aligning import own_nodes
+from propagule.graph.features import Features
+from propagule.graph.graph import Graph
+from propagule.ids import as_index, few
+from propagule.model.curves import mean_answer, same_share
+from propagule.model.new_rows import NewRows
+from propagule.tables.schema import FEATURE_ROLES, Schema
+
+if TYPE_CHECKING:
+    from propagule.api.labelling import Labelling
+    from propagule.api.ranking import Ranking
+
+MARK, VERSION = "propagule_model", 1
+TARGETS = "classes", "seeds", "numbers", "tags"
+
+Columns = dict[str, Any]
+
+
+class Predictor:
+    """Answers for rows that a table did not hold. `load_model` gives one.
+
+    Attributes
+    ----------
+    target
+        "classes", "seeds", "numbers" or "tags".
+    classes
+        The classes or the tags. It is empty for the other targets.
+    """
+
+    def __init__(self, target: str, classes: Any, learn: Callable[[], NewRows]) -> None:
+        self.target, self.classes, self._learn = target, classes, learn
+
+    @classmethod
+    def of_classes(cls, result: "Labelling", table: Features | None = None) -> "Predictor":
+        """From the result of `classify`. Given the `table` that it used, any method or graph will do."""
+        answers = np.where(result.probabilities.any(axis=1, keepdims=True), result.probabilities, np.nan)
+        learn = partial(NewRows.learn, table or _table(result), answers, result.given, mean_answer)
+        return cls("classes", result.classes, learn)
+
+    @classmethod
+    def of_seeds(cls, result: "Ranking") -> "Predictor":
+        """From the result of `rank`."""
+        table, marked = _table(result), ~result.candidates
+        if not table.points.shape[1]:  # Among links alone, the rows that no seed reaches have a score of 0 to teach.
+            marked &= result.scores > 0
+        return cls("seeds", np.empty(0), partial(NewRows.learn, table, result.scores[:, None], marked, same_share))
+
+    @property
+    def schema(self) -> Schema:
+        """What each column of the fitted table was taken for."""
+        assert self._rows.features.schema is not None
+        return self._rows.features.schema
+
+    def predict(self, table: Any, *, probabilities: bool = False, min_confidence: float | None = None) -> pd.DataFrame:
+        """Answer for each row of a table, whatever the other rows are.
+
+        Parameters
+        ----------
+        table
+            As for `Graph.from_features`. Columns are matched by name, and others than the model's are ignored.
+        probabilities
+            For classes and tags: add a column `p_<class>` for each.
+        min_confidence
+            For classes: rows with a lower confidence get no label.
+
+        Returns
+        -------
+        A row for each of the table's, in its order. `node` is its index. Then come `label` and `confidence`; or the
+        `rank` among the fitted rows and the `score`; or `value`, `low` and `high`; or `tags`. The last column is
+        `familiarity`, which is 1 among the fitted rows and falls towards 0, with the certainty, far from them.
+        """
+        if probabilities and not len(self.classes):
+            raise InputError(f"A model of {self.target} has no classes to give probabilities for.")
+        if min_confidence is not None and self.target != "classes":
+            raise InputError(f"min_confidence is for a model of classes, and this is one of {self.target}.")
+        if min_confidence is not None and not (isinstance(min_confidence, Real) and 0 <= float(min_confidence) <= 1):
+            raise InputError(f"min_confidence must be a number from 0 to 1, not {min_confidence!r}.")
+        answers, familiarity = self.answers(table)
+        columns = getattr(self, f"_{self.target}")(answers, familiarity)
+        if min_confidence:
+            columns["label"][columns["confidence"] < min_confidence] = None
+        if probabilities:
+            columns |= {f"p_{name}": np.nan_to_num(each) for name, each in zip(self.classes, answers.T, strict=True)}
+        nodes = own_nodes(table, None, self._rows.features)
+        return pd.DataFrame(
+            {"node": range(len(answers)) if nodes is None else nodes, **columns, "familiarity": familiarity}
+        )
+
+    def answers(self, table: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers behind `predict`, with NaN where there is no answer, and each row's familiarity."""
+        rows = self._rows
+        unknown = 1 / len(self.classes) if self.target == "classes" else rows.peers.mean(axis=0)
+        answers, familiarity = rows.predict(rows.features.encode(table), unknown)
+        return answers / answers.sum(axis=1, keepdims=True) if self.target == "classes" else answers, familiarity
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a `.npz` file, whole or not at all."""
+        header = json.dumps({"target": self.target, "classes": self.classes.tolist()}, default=_plain)
+        arrays: dict[str, Any] = {MARK: VERSION, "target_json": np.frombuffer(header.encode(), np.uint8)}
+        arrays |= self._rows.to_arrays()
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.savez(file, **arrays)
+
+    def __repr__(self) -> str:
+        classes = f" {few(self.classes.tolist())}" * bool(len(self.classes))
+        columns = few(self.schema.named(*FEATURE_ROLES, "link"))
+        return f"Predictor({self.target}{classes}; from {self._rows.features.size:,} rows with the columns {columns})"
+
+    @cached_property
+    def _rows(self) -> NewRows:
+        """Learnt when first needed, since most fits are never asked about a new row."""
+        return self._learn()
+
+    def _classes(self, answers: np.ndarray, familiarity: np.ndarray) -> Columns:
+        found = np.nan_to_num(answers)
+        labels = np.where(familiarity > 0, self.classes.astype(object)[found.argmax(axis=1)], None)  # type: ignore[call-overload]
+        return {"label": labels, "confidence": found.max(axis=1)}
+
+    def _seeds(self, answers: np.ndarray, familiarity: np.ndarray) -> Columns:
+        scores, fitted = np.nan_to_num(answers[:, 0]), np.sort(self._rows.answers[~self._rows.given, 0])
+        ranks = 1 + len(fitted) - np.searchsorted(fitted, scores, side="right")
+        return {"rank": pd.arrays.IntegerArray(ranks, scores == 0), "score": scores}
+
+
+def load_model(path: str | PathLike[str]) -> Predictor:
+    """Open a model that a result's `save`, or `--save-model`, wrote in this release or an earlier one.
+
+    Parameters
+    ----------
+    path
+        The `.npz` file.
+
+    Returns
+    -------
+    A `Predictor`, whose `predict` answers for the rows of a table.
+    """
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+        if f"{MARK}.npy" not in names:
+            what = "a saved graph, which holds no answers" if f"{stored.MARK}.npy" in names else "not a saved model"
+            raise InputError(f"{path} is {what}. A result's save, or --save-model, writes a model.")
+        with np.load(path, allow_pickle=False) as file:
+            if (version := int(file[MARK])) > VERSION:
+                raise InputError(f"{path} is a model of format {version}, from a later release. Upgrade propagule.")
+            arrays = dict(file)
+        header, rows = json.loads(arrays["target_json"].tobytes()), NewRows.from_arrays(arrays)
+        target, classes = header["target"], as_index(header["classes"]).to_numpy()
+        if target not in TARGETS or rows.answers.shape[1] != {"seeds": 1, "numbers": 3}.get(target, len(classes)):
+            raise ValueError("its answers do not fit its target")
+    except InputError:
+        raise
+    except (FileNotFoundError, IsADirectoryError) as error:
+        raise InputError(f"{path}: There is no such file.") from error
+    except (ValueError, TypeError, LookupError, EOFError, NotImplementedError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is damaged, or is not a saved model ({error}). Save the model again.") from error
+    return Predictor(target, classes, partial(replace, rows))
+
+
+def check_savable(graph: Graph, method: str = "auto") -> None:
+    """Refuse a fit whose answers a new row could not be given from its own columns."""
+    if method != "auto":
+        raise InputError(f"Only the default method saves a model, not {method!r}. Leave out the method.")
+    own = {str(link.name) for link in graph.table.links} if graph.table else set()
+    if others := [layer.name for layer in graph.layers if not layer.link or layer.name not in own]:
+        raise InputError(
+            "A model answers for new rows from their columns alone, and this graph also rests on edges "
+            f"({few(others)}) that they would lack. Fit on a table by itself, or add the new nodes and fit again."
+        )
+    if graph.table is None or graph.table.encoder is None:
+        raise InputError("This saved graph cannot encode new rows. Fit on the table itself to save a model.")
+
+
+def _table(result: Any) -> Features:
+    """The table that a result rests on, without the columns that gave its labels away."""
+    if result.model is None and result.method == "auto":
+        raise InputError("A ranking from scores saves no model, since new rows would need scores too. Try regress.")
+    check_savable(result.model and result.model.graph, result.method)
+    return result.model.graph.table
+
+
+def _plain(value: Any) -> Any:
+    if not isinstance(value, np.generic):
+        raise InputError(f"A class of type {type(value).__name__} cannot be saved. Use text or numbers.")
+    return value.item()
