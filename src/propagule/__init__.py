@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from propagule.api.classify import classify as classify
     from propagule.api.estimator import GraphClassifier as GraphClassifier
     from propagule.api.labelling import Labelling as Labelling
+    from propagule.api.predictor import Predictor as Predictor
+    from propagule.api.predictor import load_model as load_model
     from propagule.api.rank import rank as rank
     from propagule.api.rank import rank_many as rank_many
     from propagule.api.ranking import Ranking as Ranking
@@ -30,11 +32,13 @@ _HOMES = {
     "Graph": "graph.graph",
     "GraphClassifier": "api.estimator",
     "Labelling": "api.labelling",
+    "Predictor": "api.predictor",
     "Ranking": "api.ranking",
     "Regression": "api.regress",
     "Tagging": "api.tag",
     "classify": "api.classify",
     "evaluate": "evaluation.api",
+    "load_model": "api.predictor",
     "planted_graph": "graph.planted",
     "rank": "api.rank",
     "rank_many": "api.rank",
