@@ -12,7 +12,8 @@ from benchmarks import field_sets
 from benchmarks.ranking_tasks import Task, rarest, show_percent
 from benchmarks.speed.rings import case
 from propagule.members.seeds import Seeds
-from propagule.model.targets.seeds.target import MEMBERS, fit_seeds
+from propagule.model.targets.seeds.scoring import fit_seeds
+from propagule.model.targets.seeds.target import MEMBERS
 
 ACCOUNTS, DRAWS = 20_000, 5
 

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import twins
 from scipy import sparse
 from sklearn.metrics import average_precision_score
 
@@ -212,3 +213,43 @@ def test_nodes_with_no_edge_change_little_at_any_size():
     padded = [sparse.block_diag([w, sparse.csr_array((size - SIZE, size - SIZE))], "csr") for size in sizes]
     trust = [np.mean(list(pg.rank(pg.Graph(each), seeds).trust.values())) for each in padded]
     assert np.ptp(trust) < 0.02
+
+
+@pytest.mark.parametrize("draw", range(60))
+def test_any_small_graph_gives_a_sound_answer(draw):
+    rng = np.random.default_rng(draw)
+    size = rng.choice([3, 6, 12, 40])
+    weights = [rng.random((size, size)) ** rng.choice([0, 4]) for _ in range(rng.integers(1, 4))]
+    layers = {f"layer {i}": w * (rng.random(w.shape) < rng.choice([0, 0.05, 0.4])) for i, w in enumerate(weights)}
+    columns = pd.DataFrame(
+        {"x": rng.integers(3, size=size), "y": rng.random(size), "key": rng.choice(list("abc"), size)}
+    )
+    graph = pg.Graph(layers, directed=draw % 2 == 1)
+    graph = graph.with_features(columns, links=["key"] * (draw % 4 == 0)) if draw % 3 else graph
+    seeds, negatives, _ = np.split(rng.permutation(size), np.sort(rng.choice(np.arange(1, size), 2)))
+    if not np.delete(
+        twins.reachable(graph.edges.subgraph(np.arange(size)).toarray(), seeds) | bool(draw % 3),
+        np.r_[seeds, negatives],
+    ).any():
+        with pytest.raises(pg.InputError, match="nothing to rank"):
+            pg.rank(graph, seeds, negatives=negatives)
+        return
+    ranking = pg.rank(graph, dict(zip(seeds, 0.1 + rng.random(size), strict=False)), negatives=negatives)
+    assert (ranking.scores[ranking.candidates] > 0).all()
+    assert ranking.scores.max() == 1
+    assert all(0 < trust <= 1 for trust in ranking.trust.values())
+    assert ranking.evidence.share.sum() == pytest.approx(1)
+    assert (ranking.explain(graph.nodes).groupby("node").share.sum() < 1.001).all()
+
+
+def test_arrows_rank_and_explain_on_a_cluster_as_they_do_here(client):
+    import dask.dataframe as dd
+
+    w = blocks(12, step=1)[:400, :400].tocoo()
+    edges = pd.DataFrame({"source": w.row, "target": w.col})
+    graphs = [pg.Graph.from_edges(each, directed=True) for each in (edges, dd.from_pandas(edges, 1))]
+    local, remote = (pg.rank(graph, SEEDS) for graph in graphs)
+    np.testing.assert_allclose(
+        *(each.to_frame().set_index("node").score.sort_index() for each in (local, remote)), atol=0.02
+    )
+    assert local.explain(50).path[0] == remote.explain(50).path[0]

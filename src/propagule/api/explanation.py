@@ -57,10 +57,10 @@ class Explainer:
         reasons: list[Reason] = []
         for panel in spans(len(rows), PANEL):
             found = self._nearby(rows[panel])
-            parts, missed = self.engine.components if len(found) < len(rows[panel]) else None, rows[panel]
-            if parts is not None:
-                missed = missed[~np.isin(missed, list(found)) & np.isin(parts[missed], parts[self.seeds])]
-                found |= self._anywhere(missed) if len(missed) else {}
+            missed = np.setdiff1d(rows[panel], np.array(list(found), int))
+            if len(missed):
+                parts = self.engine.components
+                found |= self._anywhere(missed[np.isin(parts[missed], parts[self.seeds])])
             reasons += [reason for row in rows[panel].tolist() for reason in found.get(row, [])]
         return reasons
 
@@ -88,6 +88,8 @@ class Explainer:
 
     def _anywhere(self, rows: np.ndarray) -> dict[int, list[Reason]]:
         """By exact PageRank, for nodes that are far from every seed."""
+        if not len(rows):
+            return {}
         walks = WalkOperator(self.engine)
         exact, _ = pagerank(self.engine, walks.block(rows, np.eye(len(rows))).astype(np.float64), self.damping)
         return self._split(self.engine, np.arange(self.engine.size), rows, exact / walks.degrees)

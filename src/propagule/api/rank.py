@@ -24,7 +24,8 @@ from propagule.members.seeds import Seeds
 from propagule.model.fit import Model
 from propagule.model.significance import DegreeNull
 from propagule.model.targets.seeds.columns import counted_columns
-from propagule.model.targets.seeds.target import Blend, fit_seeds, reached
+from propagule.model.targets.seeds.scoring import fit_seeds, reached
+from propagule.model.targets.seeds.target import Blend
 from propagule.neighbours.weights import self_tuned
 from propagule.options import check_fraction, chosen_options
 from propagule.progress import advise, stage

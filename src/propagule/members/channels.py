@@ -152,7 +152,7 @@ def best_mix(channels: Sequence[Channel], folds: Folds) -> tuple[Mix, Committee]
     priors = np.where(priors < 0, priors * np.clip(alone[anchor], 0, 1), priors)
     kept, gains = 1.0 * (priors >= 0), alone.copy()
     kept[anchor] = 1
-    for index in np.argsort(alone)[:-1]:
+    for index in np.argsort(-alone, kind="stable")[:0:-1]:
         kept[index] = 0
         gain = evidence(kept + only[index]) - evidence(kept)
         # The chance that the channel helps, in quarters, so that a clear case needs no further trial.

@@ -17,7 +17,6 @@ from propagule.members.member import Member, MemberSpec
 from propagule.members.places import Places
 from propagule.members.seed_walks import SeedWalks
 from propagule.members.seeds import Seeds
-from propagule.model.fit import Model, fit
 from propagule.model.targets.seeds.blend import blend_members, normal_scores
 from propagule.model.targets.seeds.negatives import UNHEARD, BackgroundForest, Review, typical
 from propagule.model.targets.seeds.verdict import Verdict
@@ -56,55 +55,6 @@ class Blend:
     def reviewed(self) -> bool:
         """Whether the labels seem to include verdicts on an earlier ranking."""
         return bool(self.leads.sum() >= FEWEST_LEADS)
-
-
-def fit_seeds(graph: Graph, seeds: Seeds, members: Sequence[MemberSpec] = MEMBERS) -> tuple[Model[Blend], np.ndarray]:
-    """The model, and each node's score from 0 to 1. `members` must start with the walks."""
-    target = SeedTarget(graph, seeds, members)
-    model = fit(graph, target, target.views)
-    walks, scores, curve = model.members[0], model.scores[:, 0], model.blend.verdict.membership
-    assert isinstance(walks, SeedWalks)
-    answered = reached(graph, seeds)
-    if len(model.members) > 1:
-        if model.blend.reviewed:
-            leads = model.blend.leads
-            view = next(view for view in target.views if view.kind == "all columns")
-            rest = np.delete(np.arange(len(graph)), np.r_[seeds.absent(graph), seeds.negatives])
-            review = Review.of(view, scores, rest, seeds.negatives[leads], seeds.negative_weights[leads])
-            model = replace(
-                model,
-                blend=replace(model.blend, review=review),
-                scores=model.scores + review.forest.predict(review.labels, slice(None)),
-            )
-            scores = model.scores[:, 0]
-        scores = Places.of(scores, target.unplaced).through(curve)
-    else:
-        places, touched = np.exp(-scores.astype(np.float64)), walks.touched.copy()
-        touched[seeds.rows] = True
-        if graph.features is None and (far := answered & ~touched).any():
-            places[far] = places[touched].max() * (
-                1 + default_edges(graph).extend(np.zeros((len(graph), 1)), touched)[1][far]
-            )
-        knots = np.geomspace(1, max(places.max(), 2), 256)
-        scores = _along(np.log(places), curve(knots), np.log(knots[1]))
-    scores *= answered
-    scores[seeds.rows], scores[seeds.negatives] = 1, 0
-    return model, scores
-
-
-def reached(graph: Graph, seeds: Seeds) -> np.ndarray:
-    """Which nodes have an answer: all that have columns, and otherwise those with a path to a seed."""
-    if graph.features is not None:
-        return np.ones(len(graph), bool)
-    components = default_edges(graph).components
-    return (np.bincount(components[seeds.rows], minlength=components.max() + 1) > 0)[components]
-
-
-def _along(values: np.ndarray, heights: np.ndarray, step: float) -> np.ndarray:
-    """Interpolate `heights`, which stand a `step` apart from 0 on."""
-    values = values.clip(0) / step
-    below = np.minimum(values.astype(np.int32), len(heights) - 2)
-    return heights[below] + (values - below) * np.diff(heights)[below]
 
 
 def _with_degrees(view: View, shared: list[Engine]) -> np.ndarray:
