@@ -1,5 +1,7 @@
 """What `regress` promises: accuracy, honest intervals, trust, and no dependence on the unit."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,6 +92,7 @@ def test_the_layer_and_the_direction_that_matter_are_found():
     result = regress(graph, pd.Series(truth[:80]))
     assert r2(result, truth) > 0.8
     assert result.evidence["view"][0] == "columns over pays, outgoing"
+    assert pickle.loads(pickle.dumps(result)).to_frame().equals(result.to_frame())
     assert result.evidence["share"].sum() == pytest.approx(1)
 
 

@@ -1,5 +1,7 @@
 """What `tag` promises: a calibrated probability for each tag, trust in each list, and every way of writing them."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,6 +38,7 @@ def test_each_tag_gets_its_own_calibrated_probability(network):
         assert truth[chosen].mean() == pytest.approx(chances[chosen].mean(), abs=0.06)
     assert result.marks[240:, 5].mean() < 0.03
     assert [sorted(own) for own in result.tags[:240]] == list(lists(marks, 240).values())
+    assert pickle.loads(pickle.dumps(result)).tags == result.tags
     assert result.to_frame()["tags"].tolist() == [";".join(own) for own in result.tags]
 
 

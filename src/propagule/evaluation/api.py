@@ -8,25 +8,31 @@ import numpy as np
 import pandas as pd
 
 from propagule.api.classify import METHODS as LABELLERS
-from propagule.api.given import given_labels
+from propagule.api.leaks import without_leaks
+from propagule.api.lists import GivenTags
 from propagule.api.rank import METHODS as RANKERS
 from propagule.api.seeds import seed_rows
+from propagule.api.tasks import given_for
+from propagule.api.values import GivenValues
 from propagule.errors import InputError
 from propagule.evaluation.draws import Draw
 from propagule.evaluation.jobs import LabellingJob, RankingJob, labelling_job, ranking_job, recovery_job
 from propagule.evaluation.result import Evaluation
+from propagule.evaluation.targets import NumbersJob, PooledJob, TagsJob
 from propagule.graph.graph import Graph, checked
 from propagule.ids import as_index, locate, unknown_message
 from propagule.options import chosen_options
 from propagule.progress import quietly, stage
 
-Job = LabellingJob | RankingJob
+Job = LabellingJob | RankingJob | NumbersJob | TagsJob
 Methods = dict[str, dict[str, Any]]
 
 # Labels on a minority of nodes are all that the user has, and showing most of them comes closest to the real run.
 SHOWN_SHARE = 0.8
 # Labels on most nodes are a truth to test against, and the question is what a few of them would have bought.
 SHOWN_COUNT = 10
+# The same for numbers and tags, which have no classes to count by.
+SHOWN_IN_ALL = 200
 
 
 def evaluate(
@@ -34,6 +40,7 @@ def evaluate(
     *,
     labels: Any = None,
     seeds: Any = None,
+    task: str | None = None,
     methods: str | Sequence[str] | Mapping[str, Mapping[str, Any]] | None = None,
     positive: Any = None,
     known: float | Sequence[float] | None = None,
@@ -48,10 +55,12 @@ def evaluate(
     graph
         The data.
     labels
-        Known labels, as for `classify`. Labelling methods are compared on them, unless `positive` is given or
-        `methods` names a ranking method.
+        Known labels, as for `classify`, `regress` or `tag`. On classes, labelling methods are compared, unless
+        `positive` is given or `methods` names a ranking method.
     seeds
         Instead of labels, seeds as for `rank`. Ranking methods are compared on how they recover held-out ones.
+    task
+        What the labels are: "classes", "numbers" or "tags". By default classes, unless `classify` would refuse them.
     methods
         Names, or a mapping from a title to arguments such as {"method": "laplacian", "mu": 10}. By default,
         all the methods of the job.
@@ -59,7 +68,8 @@ def evaluate(
         The class to rank. Without it, ranking methods take the classes in turn, one a draw.
     known
         How many labels of each class are shown or, if below 1, what share. A list makes a sweep. The default
-        is 0.8, or 10 where more than half the nodes are labelled.
+        is 0.8, or 10 where more than half the nodes are labelled. Numbers and tags are counted in all, and
+        then 200 are shown, or 80% if that is fewer.
     wrong
         The share of the shown labels or seeds that are made wrong. A list makes a sweep.
     draws
@@ -77,7 +87,7 @@ def evaluate(
     """
     _check_whole("random_state", random_state, 0)
     named = None if methods is None else _named(methods)
-    job = _job(checked(graph), labels, seeds, named, positive, random_state)
+    job = _job(checked(graph), labels, seeds, task, named, positive, random_state)
     chosen = _methods(job, named)
     shares = _values("wrong", wrong, "shares from 0 to below 1, such as 0.3", lambda value: 0 <= value < 1)
     selections, showing = _selections(job, known, draws, random_state)
@@ -94,14 +104,31 @@ def evaluate(
     return Evaluation(job.task, pd.DataFrame(runs), np.array(curves), f"{job.subject} {showing}{_caution(job)}")
 
 
-def _job(graph: Graph, labels: Any, seeds: Any, named: Methods | None, positive: Any, seed: int) -> Job:
+def _job(
+    graph: Graph, labels: Any, seeds: Any, task: str | None, named: Methods | None, positive: Any, seed: int
+) -> Job:
     if (labels is None) == (seeds is None):
         raise InputError("Give either labels or seeds to evaluate on, and not both.")
     if seeds is not None:
         if positive is not None:
             raise InputError("positive chooses a class among labels, and would be ignored with seeds. Leave it out.")
-        return recovery_job(graph, *seed_rows(graph.nodes, seeds))
-    given = given_labels(graph.nodes, labels)
+        if task is not None:
+            raise InputError("task says what the labels are, and would be ignored with seeds. Leave it out.")
+        rows, weights = seed_rows(graph.nodes, seeds)
+        return recovery_job(without_leaks(graph, rows), rows, weights)
+    # Leaks are sought with all the labels, since a column that is filled on the hidden rows too looks harmless.
+    given = given_for(graph.nodes, labels, task, complete=True)
+    if isinstance(given, GivenValues | GivenTags):
+        if positive is not None:
+            raise InputError("positive chooses a class, and would be ignored with numbers or tags. Leave it out.")
+        truth, count = given[1], len(given.rows)
+        if (truth == truth[:1]).all():
+            raise InputError("Evaluating needs labels that differ. Add some.")
+        if isinstance(given, GivenValues):
+            return NumbersJob(given.guarded(graph), given.rows, truth, f"Predictions were judged on {count:,} values.")
+        subject = f"Tagging was judged on {count:,} nodes with {len(given.classes):,} tags."
+        return TagsJob(given.guarded(graph), given.rows, truth, subject)
+    graph = without_leaks(graph, given.rows, given.codes, given.classes)
     names = {options["method"] for options in (named or {}).values()}
     rankers, labellers = names & (RANKERS.keys() - LABELLERS.keys()), names & (LABELLERS.keys() - RANKERS.keys())
     if rankers and labellers:
@@ -125,7 +152,7 @@ def _named(methods: Any) -> Methods:
 
 def _methods(job: Job, named: Methods | None) -> Methods:
     """The methods to run, checked before any of the long work."""
-    table: Mapping[str, Collection[str]] = LABELLERS if isinstance(job, LabellingJob) else RANKERS
+    table: Mapping[str, Collection[str]] = job.methods
     if named is None:
         # The papers' rankers refuse seeds of unequal weight.
         weighted = isinstance(job, RankingJob) and job.weights is not None
@@ -149,14 +176,17 @@ def _selections(job: Job, known: Any, draws: Any, seed: int) -> tuple[dict[float
         classes = len(job.groups) if isinstance(job, LabellingJob) else 1
         return {max(1.0, float(np.mean([len(rows) for rows in own])) / classes): own}, "The draws were given."
     _check_whole("draws", draws, 1)
-    if known is None:
+    if known is None and isinstance(job, PooledJob):
+        plenty = len(job.rows) > max(len(job.graph) / 2, SHOWN_IN_ALL / SHOWN_SHARE)
+        known = SHOWN_IN_ALL if plenty else SHOWN_SHARE
+    elif known is None and not isinstance(job, PooledJob):
         labelled = (job.codes >= 0 if isinstance(job, LabellingJob) else job.judged).mean()
         known = SHOWN_COUNT if job.task != "seeds" and labelled > 0.5 else SHOWN_SHARE
     amounts = _values(
         "known", known, "whole numbers, or shares below 1", lambda value: value > 0 and (value < 1 or value % 1 == 0)
     )
     words = " or ".join(f"{amount:.0%}" if amount < 1 else f"{amount:g}" for amount in amounts)
-    whole = {"labelling": "each class", "ranking": "the class", "seeds": "the seeds"}[job.task]
+    whole = {"labelling": "each class", "ranking": "the class", "seeds": "the seeds"}.get(job.task, "them")
     short = " Where there were too few, it showed all but one." * any(
         1 < len(rows) <= max(amounts) for rows in job.groups
     )
@@ -188,6 +218,8 @@ def _caution(job: Job) -> str:
     count = sum(map(len, job.groups))
     if count >= 100:
         return ""
+    if job.task == "numbers":
+        return f" With only {count} to judge by, the figures may be far off on other nodes."
     # Two standard errors of a proportion, at its widest.
     return f" With only {count} to judge by, a rate may be off by {min(count**-0.5, 0.5):.2f} on other nodes."
 

@@ -12,9 +12,9 @@ class Draw:
     """One trial. Rows are sorted, so that their order tells a method nothing."""
 
     shown: np.ndarray  # rows
-    told: np.ndarray  # the class that each of those is said to have
+    told: np.ndarray  # what each of those is said to have: a class, a value or a row of tags
     hidden: np.ndarray  # rows
-    truth: np.ndarray  # the class that each of those has
+    truth: np.ndarray  # what each of those has
 
     @property
     def key(self) -> bytes:

@@ -1,12 +1,14 @@
 """The jobs that can be evaluated. Each draws what a method is shown, runs it on that alone, and measures it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from propagule.api.classify import METHODS as LABELLERS
 from propagule.api.classify import classify
 from propagule.api.given import Given
+from propagule.api.rank import METHODS as RANKERS
 from propagule.api.rank import rank
 from propagule.errors import InputError
 from propagule.evaluation.draws import Draw, add_wrong_seeds, choose, mislabel
@@ -26,6 +28,7 @@ class LabellingJob:
     groups: list[np.ndarray]
     subject: str
     task: Task = "labelling"
+    methods: ClassVar = LABELLERS
 
     def select(self, known: float, number: int, seed: int) -> np.ndarray:
         """The rows whose labels draw `number` shows."""
@@ -62,6 +65,7 @@ class RankingJob:
     subject: str
     task: Task
     weights: np.ndarray | None = None  # The weight that each node has if it is drawn as a seed.
+    methods: ClassVar = RANKERS
 
     def select(self, known: float, number: int, seed: int) -> np.ndarray:
         """The right seeds of draw `number`."""

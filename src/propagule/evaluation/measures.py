@@ -79,14 +79,47 @@ def measure_labelling(scores: np.ndarray, answers: np.ndarray, truth: np.ndarray
         "accuracy": float(right.sum() / len(truth)),
         "macro_f1": float(np.mean(2 * right[present] / (sizes + claimed)[present])),
     }
-    if len(present) < 2:
-        names = ["average_precision", "auc", *SMALL_RATES]
-        return measures | dict.fromkeys(names, np.nan), np.full(len(FALSE_POSITIVE_RATES), np.nan)
     second, best = np.partition(scores, -2, axis=1)[:, -2:].T.copy()
     each = []
-    for code in present:
+    for code in present if len(present) > 1 else ():
         own = scores[:, code]
         each.append(measure_ranking(own - np.where(own == best, second, best), truth == code))
+    return _with_means(measures, each)
+
+
+def measure_numbers(answers: np.ndarray, truth: np.ndarray, variance: float) -> Measured:
+    """The measures of rows of value, low and high. R² is against the `variance` of all values, as few may be hidden."""
+    errors = np.abs(answers[:, 0] - truth)
+    measures = {
+        "r2": 1 - np.mean(errors**2) / variance,
+        "mean_error": errors.mean(),
+        "median_error": np.median(errors),
+        "coverage": np.mean((answers[:, 1] <= truth) & (truth <= answers[:, 2])),
+    }
+    return {name: float(value) for name, value in measures.items()}, np.full(len(FALSE_POSITIVE_RATES), np.nan)
+
+
+def measure_tags(chances: np.ndarray, truth: np.ndarray) -> Measured:
+    """F1 when each node takes as many tags as it truly has, and the ranking measures as means over the tags."""
+    counts, sizes = truth.sum(axis=1, keepdims=True), truth.sum(axis=0)
+    last = np.take_along_axis(np.sort(chances, axis=1), -np.maximum(counts, 1), axis=1)
+    above, tied = chances > last, chances == last
+    taken = above + tied * (counts - above.sum(axis=1, keepdims=True)) / tied.sum(axis=1, keepdims=True)
+    right = (taken * truth).sum(axis=0)
+    scores = 2 * right[sizes > 0] / (sizes + taken.sum(axis=0))[sizes > 0]
+    measures = {
+        "micro_f1": float(right.sum() / max(sizes.sum(), 1)),
+        "macro_f1": float(scores.sum() / max(len(scores), 1)),
+    }
+    mixed = np.flatnonzero((sizes > 0) & (sizes < len(truth)))
+    return _with_means(measures, [measure_ranking(chances[:, code], truth[:, code]) for code in mixed])
+
+
+def _with_means(measures: dict[str, float], each: list[Measured]) -> Measured:
+    """The `measures`, with the mean of `each` ranking's and of their curves."""
+    if not each:
+        names = ["average_precision", "auc", *SMALL_RATES]
+        return measures | dict.fromkeys(names, np.nan), np.full(len(FALSE_POSITIVE_RATES), np.nan)
     values, rates = zip(*each, strict=True)
     means = {name: float(np.mean([value[name] for value in values])) for name in values[0]}
     return measures | means, np.mean(rates, axis=0)

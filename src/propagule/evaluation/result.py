@@ -13,7 +13,7 @@ from propagule.evaluation.measures import FALSE_POSITIVE_RATES
 
 SETTING = ["known", "wrong"]
 GROUP = ["method", *SETTING]
-Task = Literal["labelling", "ranking", "seeds"]
+Task = Literal["labelling", "ranking", "seeds", "numbers", "tags"]
 # Beyond this many draws the normal approximation to the signed-rank test is as good as counting.
 EXACT_DRAWS = 100
 
@@ -25,7 +25,7 @@ class Evaluation:
     Attributes
     ----------
     task
-        "labelling", "ranking" against known classes, or the recovery of held-out "seeds".
+        "labelling", "ranking" against known classes, the recovery of held-out "seeds", "numbers" or "tags".
     runs
         One row for each method, setting and draw: method, known, wrong, draw, then the measures.
     curves
@@ -51,10 +51,13 @@ class Evaluation:
         first = frame[(frame[SETTING] == frame[SETTING].iloc[0]).all(axis=1)]
         best = first.loc[first[main].idxmax()]
         where = f" at known={best['known']:g} and wrong={best['wrong']:g}" if len(first) < len(frame) else ""
-        verdict = f"The best {main.replace('_', ' ')}{where} is {best[main]:.3f}, by {best['method']}."
+        name = {"r2": "R²", "micro_f1": "micro F1"}.get(main, main.replace("_", " "))
+        verdict = f"The best {name}{where} is {best[main]:.3f}, by {best['method']}."
         close = first.loc[first["p_value"] >= 0.05, "method"]
         if self.task == "seeds":
             verdict += f" Its top 100 candidates hold {best['recall_at_100']:.0%} of the held-out seeds."
+        if self.task == "numbers":
+            verdict += f" Its 90% intervals hold {best['coverage']:.0%} of the hidden values."
         if len(close):
             verdict += f" These draws cannot tell it from {', '.join(close)} (p ≥ 0.05)."
         return f"{self.protocol} {verdict}"

@@ -1,5 +1,8 @@
 """A graph's smoothest eigenvectors, as columns that place each node among the communities."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from propagule.engine.protocol import Engine
@@ -30,9 +33,21 @@ def eigenvectors(engine: Engine, width: int) -> tuple[np.ndarray, np.ndarray]:
     return values[values > 0], block @ turn[:, values > 0]
 
 
-def positions(spectrum: tuple[np.ndarray, np.ndarray], power: int) -> np.ndarray:
-    """Rows of length 1, with each vector weighted by its value to this `power`. A higher one sees coarser groups."""
-    points = spectrum[1] * spectrum[0] ** power
-    lengths = np.sqrt(np.einsum("ij,ij->i", points, points))
-    points /= np.where(lengths > 0, lengths, 1)[:, None]
-    return points
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The `eigenvectors` of `engine`, found when first needed."""
+
+    engine: Engine
+    width: int
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        return eigenvectors(self.engine, self.width)
+
+    def positions(self, power: int) -> np.ndarray:
+        """Rows of length 1, each vector weighted by its value to this `power`. A higher one sees coarser groups."""
+        values, vectors = self.pairs
+        points = vectors * values**power
+        lengths = np.sqrt(np.einsum("ij,ij->i", points, points))
+        points /= np.where(lengths > 0, lengths, 1)[:, None]
+        return points

@@ -10,6 +10,11 @@ from propagule.report.page import render
 
 HEADINGS = {
     "accuracy": "Accuracy",
+    "r2": "R²",
+    "mean_error": "Mean error",
+    "median_error": "Median error",
+    "coverage": "Within the 90% interval",
+    "micro_f1": "Micro F1",
     "macro_f1": "Macro F1",
     "average_precision": "Average precision",
     "auc": "AUC",
@@ -30,7 +35,9 @@ def write_evaluation(evaluation: Evaluation, *, title: str | None = None) -> str
     frame = evaluation.to_frame()
     methods = frame["method"].unique()
     colour = dict(zip(methods, colours(len(methods)), strict=True))
-    noun = "labels" if evaluation.task == "labelling" else "seeds"
+    noun = {"labelling": "labels", "numbers": "values", "tags": "lists"}.get(evaluation.task, "seeds")
+    # Only these are better for being higher.
+    rising = [measure for measure in evaluation.measures if measure not in ("mean_error", "median_error", "coverage")]
     curves = _spaced(list(evaluation.roc().dropna(subset="tpr").groupby(SETTING, sort=False)))
     return render(
         "evaluation.html",
@@ -40,10 +47,10 @@ def write_evaluation(evaluation: Evaluation, *, title: str | None = None) -> str
         colour=colour,
         noun=noun,
         settings=[
-            (_describe(*setting), lines.to_dict("records"), lines[evaluation.measures].max())
-            for setting, lines in frame.groupby(SETTING, sort=False)
+            (_describe(known, wrong, noun), lines.to_dict("records"), lines[rising].max().to_dict())
+            for (known, wrong), lines in frame.groupby(SETTING, sort=False)
         ],
-        curves=[(_describe(*setting), _roc(points, colour)) for setting, points in curves],
+        curves=[(_describe(known, wrong, noun), _roc(points, colour)) for (known, wrong), points in curves],
         sweeps={
             swept: _sweep(frame, swept, evaluation.measures[0], noun, colour)
             for swept in SETTING
@@ -52,14 +59,18 @@ def write_evaluation(evaluation: Evaluation, *, title: str | None = None) -> str
     )
 
 
-def _describe(known: float, wrong: float) -> str:
-    return f"{_amount('known', known)}, {_amount('wrong', wrong)}"
+def _describe(known: float, wrong: float, noun: str) -> str:
+    return f"{_amount('known', known, noun)}, {_amount('wrong', wrong, noun)}"
 
 
-def _amount(setting: str, value: float) -> str:
+def _amount(setting: str, value: float, noun: str) -> str:
     if setting == "wrong":
         return f"{value:.0%} wrong" if value else "none made wrong"
-    return f"{value:g} shown a class" if value >= 1 else f"{value:.0%} shown"
+    return f"{value:g} {_shown(noun)}" if value >= 1 else f"{value:.0%} shown"
+
+
+def _shown(noun: str) -> str:
+    return "shown" if noun in ("values", "lists") else "shown a class"
 
 
 def _spaced(items: list) -> list:
@@ -89,7 +100,7 @@ def _sweep(frame: pd.DataFrame, swept: str, measure: str, noun: str, colour: dic
     ticks = sorted(frame[swept].unique())
     counts = swept == "known" and ticks[0] >= 1
     across = (
-        f"{noun.capitalize()} shown a class"
+        f"{noun.capitalize()} {_shown(noun)}"
         if counts
         else f"Share of {noun} {'shown' if swept == 'known' else 'made wrong'}"
     )
@@ -97,7 +108,7 @@ def _sweep(frame: pd.DataFrame, swept: str, measure: str, noun: str, colour: dic
         figure.subplots(1, len(panels), sharey=True, squeeze=False)[0], panels, strict=True
     ):
         chart(axes, across, HEADINGS[measure]).label_outer()
-        axes.set_title(_amount(fixed, value).capitalize(), color=MUTED, fontsize=9.5)
+        axes.set_title(_amount(fixed, value, noun).capitalize(), color=MUTED, fontsize=9.5)
         for method, line in lines.groupby("method", sort=False):
             band(axes, line[swept], line[measure], line[f"{measure}_std"], colour[method], marker="o")
         axes.set_xscale("log" if swept == "known" else "linear")

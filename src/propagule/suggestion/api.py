@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from propagule.api.given import given_labels
 from propagule.api.leaks import without_leaks
+from propagule.api.tasks import given_for
 from propagule.engine.protocol import Engine
 from propagule.engine.sampling import sample_rows
 from propagule.engine.threads import serial_blas
@@ -15,6 +15,7 @@ from propagule.errors import InputError
 from propagule.graph.graph import Graph, checked
 from propagule.graph.views import default_edges, neighbour_edges
 from propagule.ids import locate
+from propagule.model.targets.classes.given import Given
 from propagule.neighbours.cohesive import cohesive
 from propagule.neighbours.copies import past_copies
 from propagule.neighbours.space import Space
@@ -29,18 +30,24 @@ TABLE_SAMPLE = 20_000
 REGIONS = 2
 
 
-def suggest(graph: Graph, labels: Any, count: int, *, skip: Iterable[Hashable] = ()) -> list[Hashable]:
+def suggest(
+    graph: Graph, labels: Any, count: int, *, skip: Iterable[Hashable] = (), task: str | None = None
+) -> list[Hashable]:
     """The ids of the `count` unlabelled nodes whose labels would teach most, the most useful first.
 
     They are typical of regions that have no label yet or where the classes meet, and unlike each other. `labels` are
-    as for `classify`, but may be empty or of one class. The ids in `skip` are never suggested.
+    as for `classify`, `regress` or `tag`, but may be empty or of one class. `task` says which: "classes", "numbers" or
+    "tags". By default they are classes, unless `classify` would refuse them. The ids in `skip` are never suggested.
     """
-    given = given_labels(checked(graph).nodes, {} if labels is None else labels)
+    given = given_for(checked(graph).nodes, {} if labels is None else labels, task)
     allowed = _allowed(graph, given.rows, skip, count)
     if not count:
         return []
-    graph = without_leaks(graph, given.rows, given.codes, given.classes)
-    labelled, codes, rows = given.rows, given.codes, np.arange(len(graph))
+    if isinstance(given, Given):
+        graph, codes = without_leaks(graph, given.rows, given.codes, given.classes), given.codes
+    else:  # Numbers and tags have no borders to seek, so every region counts alike.
+        graph, codes = given.guarded(graph), np.zeros_like(given.rows)
+    labelled, rows = given.rows, np.arange(len(graph))
     engines: list[Engine] = [default_edges(graph)] if graph.layers else []
     if graph.features is not None and (engines or len(graph) <= TABLE_SAMPLE):
         engines.append(neighbour_edges(graph))

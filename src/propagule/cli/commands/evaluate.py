@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 import propagule
 from propagule.cli.options import SEVERAL, add_known, add_output, given, positive
 from propagule.cli.outcome import Outcome
+from propagule.cli.tasks import add_task, load_labels
 from propagule.errors import InputError
 from propagule.progress import advise, logger
 
@@ -14,11 +15,11 @@ USAGE = "(--graph FILE | --features FILE) (--labels FILE | --seeds FILE)"
 
 def add_options(command: ArgumentParser) -> None:
     """The options of this command alone."""
-    add_known(command, seeds=True, labels=True)
+    add_task(add_known(command, seeds=True, labels=True))
     add = command.add_argument_group("experiment").add_argument
     add("--method", metavar="NAME", **SEVERAL, help="the methods to compare (default: all)")
     add("--positive", metavar="CLASS", help="compare the rankers at finding this class")
-    add("--known", type=float, metavar="N", **SEVERAL, help="labels shown for each class, or their share if under 1")
+    add("--known", type=float, metavar="N", **SEVERAL, help="labels shown (of each class), or their share if under 1")
     add("--wrong", type=float, metavar="X", **SEVERAL, help="the share of shown labels to make wrong")
     add("--draws", type=positive, metavar="N", help="repeats of each setting (default: 10)")
     add("--random-state", type=int, metavar="N", help="seed of the draws (default: 0)")
@@ -33,8 +34,8 @@ def run(options: Namespace) -> Outcome:
     if options.seeds and options.labels:
         raise InputError("Pass --labels or --seeds, not both.")
     data = load(options)
-    labels = None if options.seeds else data.labels(needed=True)
-    settings = given(options, "positive", "known", "wrong", "draws", "random_state")
+    labels = None if options.seeds else load_labels(options, data, needed=True)
+    settings = given(options, "task", "positive", "known", "wrong", "draws", "random_state")
     if labels is None:
         sets, negatives = load_seeds(options, data)
         first, *others = sets.values()

@@ -29,8 +29,11 @@ def _views(graph: Graph) -> list[View]:
         views.append(wide[-1])
     if "smoothed" in first:
         views.append(View(first["smoothed"].name, "far", partial(_far, first["network"], first["smoothed"])))
-    together = View(first["all columns"].name, "everything", lambda: np.hstack([view.points for view in wide]))
-    return [*views, together if len(wide) > 1 else View(wide[0].name, "everything", lambda: wide[0].points)]
+    return [*views, View(first["all columns"].name, "everything", partial(_together, wide))]
+
+
+def _together(views: list[View]) -> np.ndarray:
+    return np.hstack([view.points for view in views]) if len(views) > 1 else views[0].points
 
 
 def _sizes(graph: Graph, degrees: View | None, bag: sparse.csr_array | None) -> np.ndarray:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, logit, softmax
 
 from propagule.graph.graph import Graph
-from propagule.graph.spectrum import eigenvectors, positions
+from propagule.graph.spectrum import Spectrum
 from propagule.graph.views import View, views_of
 from propagule.members.labels import Labels
 from propagule.members.member import Member, MemberSpec
@@ -43,16 +43,16 @@ FOREIGN, STRAY, MISSED = 0.05, 0.05, 0.1
 
 def tag_views(graph: Graph) -> list[View]:
     """The graph's views, and each node's place among the "fine groups" and the "coarse groups" of its network."""
+    return graph.derived(tag_views, lambda: _views(views_of(graph), WIDTH if len(graph) <= LARGE else NARROW_WIDTH))
 
-    def build() -> list[View]:
-        views = list(views_of(graph))
-        for network in [view for view in views if view.kind == "network"][-1:]:
-            spectrum = cache(partial(eigenvectors, network.edges, WIDTH if len(graph) <= LARGE else NARROW_WIDTH))
-            views.append(View("position in the network", "fine groups", lambda: positions(spectrum(), 1)))  # noqa: B023
-            views.append(View("position in the network", "coarse groups", lambda: positions(spectrum(), 3)))  # noqa: B023
+
+def _views(views: list[View], width: int) -> list[View]:
+    if not (networks := [view for view in views if view.kind == "network"]):
         return views
-
-    return graph.derived(tag_views, build)
+    spectrum = Spectrum(networks[-1].edges, width)  # Without the weights, if there are any.
+    fine, coarse = partial(spectrum.positions, 1), partial(spectrum.positions, 3)
+    name = "position in the network"
+    return [*views, View(name, "fine groups", fine), View(name, "coarse groups", coarse)]
 
 
 @dataclass(frozen=True, eq=False)
