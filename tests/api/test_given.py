@@ -62,6 +62,7 @@ def test_p_values():
         (np.random.default_rng(0).random(60), "regress"),
         ([f"{number},25" for number in range(60)], "regress"),
         (np.arange(60) * 1357 + 100_000, "regress"),
+        ([f"${number * 1357 + 100_000:,}" for number in range(60)], "regress"),
         (["a;b", "c"], "use tag"),
         (["a|b", "a", "b"], "use tag"),
         ([["a", "b"], ["a"]], "use tag"),

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from propagule.errors import InputError
 from propagule.ids import as_index, encode_labels, few, locate, unknown_message
 from propagule.model.targets.classes.given import Given
 from propagule.progress import advise
+from propagule.tables.cells import parse_numbers
 
 WORDS_FOR_UNKNOWN = frozenset(
     {"unknown", "unlabelled", "unlabeled", "unassigned", "unclassified", "undetermined", "tbd", "todo"}
@@ -74,12 +76,13 @@ def given_labels(nodes: pd.Index, labels: Any, *, complete: bool = False) -> Giv
 def _refuse_other_targets(classes: np.ndarray, counts: np.ndarray) -> None:
     """Refuse labels that are measurements, lists of tags or ids, which would each become a class."""
     lone = np.count_nonzero(counts == 1)
-    numbers = pd.to_numeric(pd.Series(classes).astype(str).str.replace(",", "."), errors="coerce").dropna()
+    texts = pa.chunked_array([[str(name) for name in classes]], pa.string())
+    numbers = parse_numbers(texts, ".").numbers.drop_null().to_numpy()
     if len(numbers) >= max(FEWEST_NUMBERS, 0.9 * len(classes)):
         if (numbers % 1 != 0).any():  # Few of them, each used often, are grades or the like.
             measured = 3 * lone >= len(classes) or len(classes) > 100
         else:  # The codes of classes lie close together.
-            measured = lone > max(20, 0.8 * len(classes)) and np.ptp(numbers) > 10 * len(classes)
+            measured = lone > max(20, 0.7 * len(classes)) and np.ptp(numbers) > 10 * len(classes)
         if measured:
             raise OtherTargetError(
                 f"The labels are {len(classes):,} different numbers, such as {few(classes, 3)}. To predict a number, "

@@ -163,5 +163,8 @@ def _distinct(rows: np.ndarray, values: pa.Array, nodes: pd.Index) -> tuple[np.n
     clash = pc.index(pc.not_equal(folded, folded.take(first[back])), True).as_py()
     if clash >= 0:
         pair = values.take([first[back[clash]], clash]).to_pylist()
-        raise InputError(f"Node {few(nodes[rows[[clash]]])} has two labels, {pair[0]!r} and {pair[1]!r}. Keep one.")
+        raise InputError(
+            f"Node {few(nodes[rows[[clash]]])} has two labels, {pair[0]!r} and {pair[1]!r}. Keep one, "
+            "or use tag (or --task tags) to give a node several."
+        )
     return kept, values.take(first)
