@@ -13,6 +13,9 @@ EXAMPLES = """examples:
   propagule rank     --graph edges.csv --seeds seeds.txt -o ranking.csv
   propagule classify --graph edges.csv --labels labels.csv -o labels-out.csv
   propagule classify --features table.csv --label-column species -o labels-out.csv
+  propagule regress  --features houses.csv --label-column price -o prices.csv
+  propagule tag      --graph edges.csv --labels functions.csv -o tags.csv
+  propagule label    --features messages.csv -o labels.csv
   propagule suggest  --features embeddings.npy --rows messages.csv --count 20 -o to-label.csv
   propagule evaluate --graph edges.csv --labels truth.csv
   propagule graph    --features table.csv -o graph.npz
