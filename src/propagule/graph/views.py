@@ -4,6 +4,7 @@
 |---|---|---|
 | network | edges | All layers together, with their weights and without |
 | layer | edges | Each of several layers |
+| two steps | edges | Each directed layer: between nodes that share a source or a target |
 | nearest rows | edges | The table: each row's nearest neighbours |
 | columns | points | The table as it is encoded, perhaps sparse |
 | components | points | The same, dense and at most 64 wide |
@@ -26,6 +27,7 @@ from scipy import sparse
 from propagule.engine.combination import combine
 from propagule.engine.protocol import Engine
 from propagule.engine.sampling import signatures
+from propagule.engine.two_steps import TwoSteps
 from propagule.graph import columns
 from propagule.graph.graph import Graph
 from propagule.graph.layers import Layer
@@ -80,6 +82,9 @@ def _views(graph: Graph) -> list[View]:
     if len(layers) > 1:
         views += [View(layer.name, "layer", partial(_plain, layer, layer.edges)) for layer in layers]
     steps = [step for layer in layers for step in _steps(layer)]
+    for step in [step for step in steps if step.plain is not step.back][::2]:
+        name = step.name.replace(", outgoing", ", shared sources and targets")
+        views.append(View(name, "two steps", partial(TwoSteps, step.plain, step.back)))
     wide: list[View] = []
     if graph.features is not None and graph.features.points.shape[1]:
         views += (table := _table_views(graph.features))

@@ -24,5 +24,7 @@ def estimate_accuracy(
         return float(np.clip((rate - stray) / (1 - wrong - stray), rate, 1))
 
     low, high = wilson(agreement, count)
+    # The weights come from the user's shares, which may be wrong.
+    low = min(low, wilson(float(agrees.mean()), len(agrees))[0])
     low, high = low * (1 - novel.most), corrected(high, calibration.most_noise)
     return Estimate(float(np.clip(corrected(agreement, calibration.noise) * (1 - novel.share), low, high)), low, high)

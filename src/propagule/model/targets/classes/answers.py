@@ -20,8 +20,6 @@ from propagule.model.targets.classes.shares import matching_offsets, refutes, sa
 from propagule.model.targets.classes.target import SEMI_SUPERVISED, SUPERVISED, ClassBlend, Classes
 from propagule.progress import advise, quietly
 
-# The chance that a node beyond a reviewed queue is like the cleared leads.
-CLEARED = 0.96
 # The accuracy is not estimated where the labels do not stand for this share of the nodes.
 UNCOVERED = 0.05
 
@@ -58,14 +56,11 @@ def learn_classes(
     scores, held = calibration.boldness * model.scores, calibration.boldness * blend.logits
     offsets, importance = _offsets(scores[answered], held, blend, given.codes, shares)
     scores += offsets
-    far = np.full(len(offsets), 1 / len(offsets))
-    if novel.outside is not None:
-        far = np.where(np.arange(2) == novel.outside, CLEARED, 1 - CLEARED)
     # Even a node that nothing reaches keeps the order of its classes.
     unsure = np.minimum(novel.unsure, 1 - 1e-3)[:, None]
     probabilities = np.empty(scores.shape)
-    fill(probabilities, lambda rows: (1 - unsure[rows]) * calibration.probabilities(scores[rows]) + unsure[rows] * far)
-    if components is not None:
+    fill(probabilities, lambda at: (1 - unsure[at]) * calibration.probabilities(scores[at]) + unsure[at] * novel.far)
+    if components is not None and not np.ptp(novel.far):
         _favour_present(probabilities, components, given)
     probabilities[~answered] = scores[~answered] = 0
     probabilities[given.rows] = calibration.of_labels
@@ -90,9 +85,8 @@ def _offsets(
     """What to add to each class's logit, and how much commoner each class is among all nodes than among the labels."""
     judged = blend.judged
     if shares is not None:
-        offsets, importance = matching_offsets(scores, shares), shares / blend.calibration.shares
-        if not refutes(held[judged], codes[judged], offsets - np.log(importance), blend.offsets):
-            return offsets, importance
+        if not refutes(scores, held[judged], codes[judged], shares):
+            return matching_offsets(scores, shares), shares / np.bincount(codes)
         advise(
             "class_prior is not used, because the labels contradict it: with those shares, many labelled nodes would "
             "get another class than their own. Check the shares, and which class each belongs to."
@@ -110,8 +104,8 @@ def _caution(judged: int, signal: float, novel: Novelty) -> str | None:
             "does not reflect the classes. More labels will tell."
         )
     if novel.share > UNCOVERED:
-        remedy = "some nodes at random" if novel.outside is not None else "some of them, such as those from suggest"
-        return f"About {novel.share:.0%} of the nodes are unlike any that has a label. Label {remedy}."
+        remedy = "some nodes at random" if np.ptp(novel.far) else "more, such as those that suggest names"
+        return f"The labels may not stand for {novel.share:.0%} of the nodes. Label {remedy}."
     return None
 
 

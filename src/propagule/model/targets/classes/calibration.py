@@ -41,6 +41,7 @@ class Calibration:
     most_noise: float
     shares: np.ndarray  # Of the classes among the labels.
     of_labels: np.ndarray  # Each labelled node's probabilities, with its own label weighed in.
+    firmness: np.ndarray  # Each label's weight in the last run: a milder trust, since ignoring a right label is dear.
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """In float64, from t z + offsets."""
@@ -73,17 +74,23 @@ def calibrate(logits: np.ndarray, offsets: np.ndarray, codes: np.ndarray, judged
     boldness, noise = float(np.exp(posterior.sum(axis=1) @ np.log(BOLDNESS))), float(posterior.sum(axis=0) @ noises)
 
     wary = _posterior(evidence, FOR_LABELS, clean=0)[0]
-    by_noise, extra = wary.sum(axis=0), 1 + PLENTY / (PLENTY + len(codes) / classes)
-    wrong = float(by_noise @ noises)
-    kept, turned, surprise, _ = predict(extra * np.exp(wary.sum(axis=1) @ np.log(BOLDNESS)))
-    joint = turned * np.float64(wrong / (1 - wrong))
-    joint[own] = (1 - surprise) * kept + surprise * row_sums(turned)[:, 0]
-    # A label that the others cannot judge is right with the chance 1 − ε.
-    of_labels = np.full((len(codes), classes), noise / (classes - 1))
-    of_labels[own] = 1 - noise
-    of_labels[judged] += min(signal / WEAK, 1) * (joint / row_sums(joint) - of_labels)[judged]
-    most_noise = max(noise, float(np.interp(0.975, np.cumsum(by_noise), noises)))
-    return Calibration(signal, boldness, float(posterior.sum(axis=1) @ surprises), noise, most_noise, shares, of_labels)
+    bolder, wrong = float(np.exp(wary.sum(axis=1) @ np.log(BOLDNESS))), float(wary.sum(axis=0) @ noises)
+    most_noise = max(noise, float(np.interp(0.975, np.cumsum(wary.sum(axis=0)), noises)))
+
+    def weigh_labels(boldness: float, wrong: float) -> np.ndarray:
+        """Bayes' rule. A label that the others cannot judge is right with the chance 1 − ε."""
+        kept, turned, surprise, _ = predict(boldness)
+        joint = turned * np.float64(wrong / (1 - wrong))
+        joint[own] = (1 - surprise) * kept + surprise * row_sums(turned)[:, 0]
+        found = np.full((len(codes), classes), noise / (classes - 1))
+        found[own] = 1 - noise
+        found[judged] += min(signal / WEAK, 1) * (joint / row_sums(joint) - found)[judged]
+        return found
+
+    of_labels = weigh_labels(bolder * (1 + PLENTY / (PLENTY + len(codes) / classes)), wrong)
+    firmness = weigh_labels(boldness, wrong)[own]
+    surprise = float(posterior.sum(axis=1) @ surprises)
+    return Calibration(signal, boldness, surprise, noise, most_noise, shares, of_labels, firmness)
 
 
 def _posterior(evidence: np.ndarray, median: float, clean: float) -> tuple[np.ndarray, float]:

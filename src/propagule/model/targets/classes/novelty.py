@@ -7,66 +7,63 @@ import numpy as np
 from propagule.engine.protocol import Engine
 from propagule.graph.graph import Graph
 from propagule.graph.views import views_of
-from propagule.model.coverage import FAINT, coverage, label_flows
+from propagule.model.coverage import FAINT, Coverage, coverage
 from propagule.model.targets.classes.given import Given
+from propagule.model.targets.classes.queue import beyond_the_queue
 
-# A missing class is expected to be up to this many times as large as an average one.
-HOLE = 1.2
-# What is not a missing class is still a guess from afar, and is drawn this far towards even chances.
-AFAR = 0.25
-# Cleared leads get at least this share of their flow from the confirmed ones.
-HUGGING = 0.15
+# Labels that leave out over this share of the nodes lie in a corner, and most of the rest is of their own classes.
+CORNER = 0.3
+# An answer beyond a corner is a guess from afar, and is drawn this far towards even chances.
+AFAR = 0.1
 # Fewer nodes than this are strays and no cluster.
 FEWEST_NODES = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    """Arrays are in node order. `outside` is the class of whatever lies beyond a reviewed queue, or else None."""
+    """Arrays are in node order, but for `far`."""
 
     chance: np.ndarray  # That a node is in none of the labelled classes.
-    unsure: np.ndarray  # How much of a node's probabilities must give way.
+    unsure: np.ndarray  # How much of a node's probabilities must give way to `far`.
     share: float  # Of the unlabelled nodes that the labels do not stand for.
     most: float  # The share is unlikely to exceed this.
-    outside: int | None = None
+    far: np.ndarray  # Each class's chance where the labels say nothing.
 
 
 def novelty(graph: Graph, given: Given, folds: np.ndarray, others: np.ndarray) -> Novelty:
     """Judged against the unlabelled rows `others`. Where there are both edges and columns, each has an equal say."""
-    views = {view.kind: view for view in reversed(views_of(graph)) if view.kind in ("network", "nearest rows")}
+    # The last of each kind is the network without its weights, or the text without the other columns.
+    views = {view.kind: view for view in views_of(graph) if view.kind in ("network", "nearest rows")}
     engines = [view.edges for view in views.values() if view.edges.entries]
-    found = []
-    for engine in engines:
-        covered = coverage(engine, given.rows, folds, others)
-        # Alone it orders the nodes that are not beyond, and is too small to change their probabilities.
-        trace = 1e-3 / (1 + covered.flow)
-        if covered.share > 0.5 and (outside := _cleared_class(engine, given)) is not None:
-            return Novelty(trace, covered.beyond, covered.share, covered.most, outside)
-        # Where labels leave out more than one class would fill, most of what they leave out is of their own classes.
-        hole = min(1, HOLE / (len(given.classes) + 1) / max(covered.share, 1e-9)) ** 2
-        new = hole + (1 - hole) * FAINT[-1] / (FAINT[-1] + covered.flow)
-        chance = trace + (1 - trace) * covered.beyond * new
-        found.append((chance, covered.beyond * (new + (1 - new) * AFAR), covered.share, covered.most))
-    if not found:
-        return Novelty(np.zeros(len(graph)), np.zeros(len(graph)), 0.0, 0.0)
-    return Novelty(*(np.mean(values, axis=0) for values in zip(*found, strict=True)))
+    even = np.full(len(given.classes), 1 / len(given.classes))
+    unseen = _unseen_share(np.bincount(given.codes))
+    if not engines:
+        return Novelty(np.full(len(graph), unseen), np.full(len(graph), unseen), unseen, unseen, even)
+    found = [coverage(engine, given.rows, folds, others) for engine in engines]
+    chance, unsure = np.mean([_chances(covered) for covered in found], axis=0)
+    worst = max(found, key=lambda covered: covered.share)
+    if worst.share > CORNER and (far := beyond_the_queue(engines, given, others)) is not None:
+        return Novelty(chance * 2 * far.min(), worst.beyond, worst.share, worst.most, far)
+    most = max(covered.most for covered in found)
+    chance, unsure, share, most = (value + (1 - value) * unseen for value in (chance, unsure, worst.share, most))
+    return Novelty(chance, unsure, share, most, even)
 
 
-def _cleared_class(engine: Engine, given: Given) -> int | None:
-    """Of two classes whose labels lie in one corner, the one that is only the rim of the other. Otherwise None.
+def _unseen_share(counts: np.ndarray) -> float:
+    """Good and Turing's estimate of how many nodes are in classes not yet met: the share of labels that are alone.
 
-    Verdicts on a queue of leads look like that: the confirmed ones form a cluster, and the cleared ones hang on it.
+    One label for every class is a choice and no sample, and so is a single lone label.
     """
-    if len(given.classes) != 2 or np.bincount(given.codes).min() < 4:
-        return None
-    order = np.argsort(given.codes, kind="stable")
-    halves = np.argsort(order) % 2
-    flows = label_flows(engine, given.rows, 2 * given.codes + halves, 0.9)[given.rows].reshape(-1, 2, 2)
-    every = np.arange(len(flows))
-    own, other = 2 * flows[every, given.codes, 1 - halves], flows[every, 1 - given.codes].sum(axis=1)
-    own, other = (np.bincount(given.codes, np.sqrt(values)) / np.bincount(given.codes) for values in (own, other))
-    rim = int(own.argmin())
-    return rim if other[rim] ** 2 > HUGGING * own[rim] ** 2 else None
+    lone = np.count_nonzero(counts == 1)
+    return 0.0 if lone == len(counts) else min(max(lone - 1, 0) / (counts.sum() + 2), 0.5)
+
+
+def _chances(covered: Coverage) -> tuple[np.ndarray, np.ndarray]:
+    """A node beyond the labels is novel if they leave out only part of the graph, or if next to no flow gets there."""
+    new = 1 - (1 - 1 / (1 + (covered.share / CORNER) ** 6)) * covered.flow / (FAINT[-1] + covered.flow)
+    # This orders the nodes that are not beyond, and is too small to matter to any other.
+    trace = 1e-3 / (1 + covered.flow)
+    return trace + (1 - trace) * covered.beyond * new, covered.beyond * (new + (1 - new) * AFAR)
 
 
 def novel_clusters(engine: Engine, chances: np.ndarray) -> list[np.ndarray]:

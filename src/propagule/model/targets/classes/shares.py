@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import betainc
 
 from propagule.engine.softmax import softmax
 from propagule.errors import InputError
@@ -13,8 +14,10 @@ from propagule.ids import as_index, few, locate
 
 # Shares are matched to within this ratio, or for this many steps.
 TOLERANCE, MOST_STEPS = 1e-3, 100
-# Shares are refuted if they make the labels e to this power less likely.
-REFUTED = 8.0
+# The share of a class is tested if the class wins at less than this part of it, and is refuted at this level.
+SHORT, LEVEL = 0.7, 0.03
+# Classes tend to be found about equally often. That is worth this many labels.
+LIKE_OTHERS = 8
 
 
 def checked_shares(class_prior: Any, classes: np.ndarray) -> np.ndarray:
@@ -53,13 +56,17 @@ def matching_offsets(logits: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(factors, np.finfo(np.float64).tiny)).astype(logits.dtype)
 
 
-def refutes(held: np.ndarray, codes: np.ndarray, forced: np.ndarray, usual: np.ndarray) -> bool:
-    """Whether labels with the `held`-out logits are far less likely under `forced` offsets than the `usual` ones."""
+def refutes(scores: np.ndarray, held: np.ndarray, codes: np.ndarray, shares: np.ndarray) -> bool:
+    """Whether some class cannot have its share, by the `scores` of all nodes and the `held`-out ones of the labels.
 
-    def log_likelihood(offsets: np.ndarray) -> float:
-        return float(np.log(softmax(held + offsets)[np.arange(len(codes)), codes] + 0.01 / len(offsets)).sum())
-
-    return log_likelihood(usual) - log_likelihood(forced) > REFUTED
+    If a class wins at a share a of all nodes and makes up a share π, it wins at no more than a ÷ π of its own nodes.
+    Its hidden labels are a sample of those, and are referred to the binomial distribution.
+    """
+    most = np.bincount(scores.argmax(axis=1), minlength=len(shares)) / len(scores) / shares
+    counts, found = np.bincount(codes, minlength=len(most)), np.bincount(codes, held.argmax(axis=1) == codes, len(most))
+    tested = (most < SHORT) & (counts > 0)
+    found, counts = found[tested] + LIKE_OTHERS * found.sum() / max(len(codes), 1), counts[tested] + LIKE_OTHERS
+    return bool((betainc(found + 1e-9, counts - found + 1, most[tested]) * tested.sum() < LEVEL).any())
 
 
 def sampling_offsets(scores: np.ndarray, held: np.ndarray, codes: np.ndarray, judged: np.ndarray) -> np.ndarray:

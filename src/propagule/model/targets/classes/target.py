@@ -21,14 +21,15 @@ from propagule.model.targets.classes.stacking import prior_weights, stack
 # Members that lean on the unlabelled nodes, and so work from a single label.
 SEMI_SUPERVISED = (
     MemberSpec(Consensus, "network", 0.7),
+    MemberSpec(Consensus, "layer", 0.7),
+    MemberSpec(Consensus, "two steps", 0.3),
     MemberSpec(Blocks, "network", 0.15),
-    MemberSpec(Nearby, "layer", 0.2),
     MemberSpec(Consensus, "nearest rows", 0.7),
     MemberSpec(Nearby, "nearest rows", 0.15),
     MemberSpec(Mixture, "components", 0.35),
-    MemberSpec(Mixture, "smoothed", 0.5),
-    MemberSpec(KernelRidge, "smoothed", 1.0),
-    MemberSpec(LinearRidge, "smoothed", 1.0),
+    MemberSpec(Mixture, "smoothed", 0.4),
+    MemberSpec(KernelRidge, "smoothed", 0.6),
+    MemberSpec(LinearRidge, "smoothed", 0.5),
 )
 # Members that learn from the labels alone. Their prior grows from 0, to half at about `ENOUGH` labels a class.
 SUPERVISED = (
@@ -41,6 +42,8 @@ SUPERVISED = (
     MemberSpec(Forest, "all columns", 0.05),
 )
 ENOUGH = 10
+# The consensus blurs classes of fewer nodes than this, and there it starts with under half of its prior.
+SMALLEST_CLUSTER = 12
 # A member with a smaller share of the weight is not run on all nodes.
 SLIGHT = 0.04
 # The least weight of a doubted label, so that no class vanishes.
@@ -69,6 +72,8 @@ class Classes:
         self.labels = Labels(given.rows, np.eye(classes, dtype=np.float32)[given.codes], np.ones(count, np.float32))
         growth = (count - classes) / (count + ENOUGH * classes)
         grown = [spec._replace(prior=spec.prior * growth) if spec in SUPERVISED else spec for spec in specs]
+        room = 1 / (1 + (SMALLEST_CLUSTER * classes / nodes) ** 2)
+        grown = [spec._replace(prior=spec.prior * room) if spec.member is Consensus else spec for spec in grown]
         self.specs = [spec for spec in grown if spec.prior]
         self.fold_count = 5 if nodes * classes <= 500_000 else 3
         self.scales: dict[Member, float] = {}
@@ -85,7 +90,7 @@ class Classes:
         # Weights that were fitted to noise mean nothing.
         weights = calibration.signal * stacked.weights + (1 - calibration.signal) * prior_weights(priors)
         kept = np.where(weights >= min(SLIGHT * weights.sum(), weights.max()), weights, 0)
-        trust = np.maximum(calibration.of_labels[np.arange(len(codes)), codes], LEAST_TRUST)
+        trust = np.maximum(calibration.firmness, LEAST_TRUST)
         kept *= weights.sum() / kept.sum()
         return ClassBlend(kept, trust, offsets, stacked.sizes, stacked.logits, judged, calibration)
 
