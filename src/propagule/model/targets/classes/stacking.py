@@ -19,7 +19,7 @@ TOTAL, TOTAL_DEVIATION = 1.5, 0.3
 # v is normal. At 1 the labels' shares count as Bayes' rule has it.
 SIZES, SIZES_DEVIATION = 0.8, 0.5
 # The prior of u is worth this many random and faithful labels.
-RANDOM, FAITHFUL = 2.0, 5.0
+RANDOM, FAITHFUL = 4.0, 5.0
 # Scores (labels × classes) that are plenty for fitting a handful of weights.
 MOST_SCORES = 200_000
 
