@@ -14,6 +14,7 @@
 | degrees | points | A node's degrees in every layer and direction, and its neighbours' |
 | spectral | points | The leading singular vectors of the network |
 | all columns | points | The dense ones side by side |
+| columns and degrees | points | The same, where there are edges |
 """
 
 from collections.abc import Callable
@@ -98,7 +99,8 @@ def _views(graph: Graph) -> list[View]:
         wide.append(View("degrees", "degrees", partial(columns.degrees, steps)))
         views.append(View("position in the network", "spectral", partial(columns.spectral, steps)))
     name = wide[0].name if len(wide) == 1 else "all columns and degrees"
-    return [*views, *wide, View(name, "all columns", partial(_side_by_side, wide))]
+    views += [*wide, everything := View(name, "all columns", partial(_side_by_side, wide))]
+    return views + [View(name, "columns and degrees", partial(getattr, everything, "points"))] * bool(layers)
 
 
 def _table_views(features: Any) -> list[View]:
@@ -136,14 +138,19 @@ def _attributes(features: Any, axes: list[slice]) -> np.ndarray:
 
 
 def _networks(layers: list[Layer]) -> list[View]:
-    """Weights may be amounts that say nothing of likeness, so the network is also offered without them."""
+    """Weights may be amounts that say nothing of likeness, so uneven ones are also left off."""
     if not layers:
         return []
     name = layers[0].name if len(layers) == 1 else "all layers"
     views = [View(name, "network", partial(_together, layers, True))]
-    if any(layer.edges.weighted and not layer.link for layer in layers):
+    if any(not layer.link and _uneven(layer.edges) for layer in layers):
         views.append(View(f"{name}, unweighted", "network", partial(_together, layers, False)))
     return views
+
+
+def _uneven(engine: Engine) -> bool:
+    """Whether the weights leave under half of the edges' worth, by Kish's effective size. Milder ones change little."""
+    return engine.weighted and engine.degrees.sum() ** 2 < engine.entries * engine.mapped(np.square).degrees.sum() / 2
 
 
 def _together(layers: list[Layer], weighted: bool) -> Engine:

@@ -1,4 +1,4 @@
-"""The member that takes the classes for clusters of the graph."""
+"""Poisson learning, and the consensus that grows from it. Both take the classes for clusters of the graph."""
 
 import numpy as np
 
@@ -18,6 +18,13 @@ ROUND_TOLERANCE, ROUND_STEPS = 0.15, 5
 CENTRING = 0.6
 
 
+class Poisson(Member):
+    """See `poisson_flow`. Unlike the consensus, its scores still show how much evidence each node has."""
+
+    def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
+        return levelled(_flow(self.view.edges, labels)[0], labels, rows)
+
+
 class Consensus(Member):
     """Starts as Poisson learning. Each round then turns the scores u into soft labels q, and spreads those of all
     nodes: u = (D/α − W)⁻¹ D (q − q̄). A wrong label is outvoted by its surroundings, and borders move to where edges
@@ -32,7 +39,7 @@ def consensus(engine: Engine, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     """The scores of `Consensus` for all nodes, and which nodes a label reaches. Other members start from them."""
 
     def run() -> tuple[np.ndarray, np.ndarray]:
-        scores, flow = poisson_flow(engine, labels)
+        scores, flow = _flow(engine, labels)
         volume = engine.degrees.astype(np.float32) * (flow > 0)
         for _ in range(ROUNDS if volume.any() else 0):
             scores = _round(engine, labels, scores, volume)
@@ -41,9 +48,13 @@ def consensus(engine: Engine, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     return labels.shared((consensus, id(engine)), run)
 
 
+def _flow(engine: Engine, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+    return labels.shared((poisson_flow, id(engine)), lambda: poisson_flow(engine, labels))
+
+
 def _round(engine: Engine, labels: Labels, scores: np.ndarray, volume: np.ndarray) -> np.ndarray:
-    """The next u from `scores`, which are used up."""
-    shares = labels.imposed(fill(scores, lambda rows: softmax(standardised(scores[rows]))))
+    """The next u."""
+    shares = labels.imposed(fill(np.empty_like(scores), lambda rows: softmax(standardised(scores[rows]))))
     mean = CENTRING * (volume @ shares) / volume.sum() + (1 - CENTRING) / shares.shape[1]
     sources = fill(shares, lambda rows: (shares[rows] - mean) * volume[rows, None])
     return solve(engine, engine.degrees / ROUND, sources, ROUND_TOLERANCE, ROUND_STEPS)

@@ -83,7 +83,7 @@ class Forest(Member):
         weights = np.maximum(labels.weights, 1)
         votes = np.zeros((len(points), labels.targets.shape[1]), np.float32)
         data = self.codes, self.values, weights, skipped
-        parallel_map(lambda part: _vote(points, *trees, *data, votes, part.start, part.stop), spans(len(points), 1024))
+        parallel_map(lambda part: _vote(points, *trees, *data, votes, part.start, part.stop), spans(len(points), 512))
         roots = (bags * weights) @ labels.targets / (bags @ weights)[:, None]
         voting = ~skipped.T if skipped.size else np.ones((1, len(bags)), bool)
         return (votes - voting.astype(np.float32) @ roots) / np.maximum(voting.sum(axis=1, dtype=np.float32), 1)[
@@ -195,7 +195,7 @@ def _vote(
                 )
                 moving[kept] = row
                 kept += np.uint64(nodes[tree, at[row], 0] >= 0)
-            count = np.int64(kept)
+            count = int(kept)
         for row in range(len(at)):
             if not (skipped.shape[1] and skipped[tree, first + row]):
                 for place in range(nodes[tree, at[row], 2], nodes[tree, at[row], 3]):

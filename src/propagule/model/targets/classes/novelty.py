@@ -45,7 +45,8 @@ def novelty(graph: Graph, given: Given, folds: np.ndarray, others: np.ndarray) -
     if worst.share > CORNER and (far := beyond_the_queue(engines, given, others)) is not None:
         return Novelty(chance * 2 * far.min(), worst.beyond, worst.share, worst.most, far)
     most = max(covered.most for covered in found)
-    chance, unsure, share, most = (value + (1 - value) * unseen for value in (chance, unsure, worst.share, most))
+    chance, unsure = (value + (1 - value) * unseen for value in (chance, unsure))
+    share, most = (value + (1 - value) * unseen for value in (worst.share, most))
     return Novelty(chance, unsure, share, most, even)
 
 

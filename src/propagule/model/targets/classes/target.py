@@ -7,7 +7,7 @@ import numpy as np
 
 from propagule.engine.blocks import fill, row_sums
 from propagule.members.blocks import Blocks
-from propagule.members.consensus import Consensus
+from propagule.members.consensus import Consensus, Poisson
 from propagule.members.forest import Forest
 from propagule.members.labels import Labels
 from propagule.members.member import Member, MemberSpec
@@ -23,8 +23,10 @@ SEMI_SUPERVISED = (
     MemberSpec(Consensus, "network", 0.7),
     MemberSpec(Consensus, "layer", 0.7),
     MemberSpec(Consensus, "two steps", 0.3),
+    MemberSpec(Poisson, "network", 0.1),
     MemberSpec(Blocks, "network", 0.15),
     MemberSpec(Consensus, "nearest rows", 0.7),
+    MemberSpec(Poisson, "nearest rows", 0.1),
     MemberSpec(Nearby, "nearest rows", 0.15),
     MemberSpec(Mixture, "components", 0.35),
     MemberSpec(Mixture, "smoothed", 0.4),
@@ -39,7 +41,7 @@ SUPERVISED = (
     MemberSpec(Forest, "attributes", 1.0),
     MemberSpec(LinearRidge, "means", 2.0),
     MemberSpec(KernelRidge, "spectral", 0.05),
-    MemberSpec(Forest, "all columns", 0.05),
+    MemberSpec(Forest, "columns and degrees", 0.05),
 )
 ENOUGH = 10
 # The consensus blurs classes of fewer nodes than this, and there it starts with under half of its prior.
@@ -75,7 +77,7 @@ class Classes:
         room = 1 / (1 + (SMALLEST_CLUSTER * classes / nodes) ** 2)
         grown = [spec._replace(prior=spec.prior * room) if spec.member is Consensus else spec for spec in grown]
         self.specs = [spec for spec in grown if spec.prior]
-        self.fold_count = 5 if nodes * classes <= 500_000 else 3
+        self.fold_count = 4 if nodes * classes <= 500_000 else 3
         self.scales: dict[Member, float] = {}
 
     def weigh(self, members: Sequence[Member], held: Sequence[np.ndarray], folds: np.ndarray) -> ClassBlend:
