@@ -26,7 +26,6 @@ FOR_SEEDS = [
     "confirmed",
     "cleared",
     "why",
-    "report",
 ]
 
 
