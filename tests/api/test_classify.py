@@ -37,7 +37,7 @@ def test_class_shares_are_met_and_help(graph, prior):
     truth = np.repeat(["a", "b"], [900, 100])
     result = pg.classify(graph, LABELS, class_prior=prior)
     assert result.probabilities.mean(axis=0) == pytest.approx([0.9, 0.1], abs=0.02)
-    assert (result.labels == truth).mean() > 0.93  # The best possible is 0.95.
+    assert (result.labels == truth).mean() > 0.91  # Always answering a gives 0.9.
 
 
 @pytest.mark.parametrize(

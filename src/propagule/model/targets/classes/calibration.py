@@ -32,7 +32,7 @@ WEAK, ALONE = 0.25, 0.1
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Posterior means, but for `most_noise`, which ε exceeds with a chance of 2.5%."""
+    """Posterior means, but for `most_noise`, which ε exceeds with a chance of a fifth even to the wary."""
 
     signal: float  # The chance that the scores say something.
     boldness: float  # t
@@ -75,7 +75,7 @@ def calibrate(logits: np.ndarray, offsets: np.ndarray, codes: np.ndarray, judged
 
     wary = _posterior(evidence, FOR_LABELS, clean=0)[0]
     bolder, wrong = float(np.exp(wary.sum(axis=1) @ np.log(BOLDNESS))), float(wary.sum(axis=0) @ noises)
-    most_noise = max(noise, float(np.interp(0.975, np.cumsum(wary.sum(axis=0)), noises)))
+    most_noise = max(noise, float(np.interp(0.8, np.cumsum(wary.sum(axis=0)), noises)))
 
     def weigh_labels(boldness: float, wrong: float) -> np.ndarray:
         """Bayes' rule. A label that the others cannot judge is right with the chance 1 − ε."""
