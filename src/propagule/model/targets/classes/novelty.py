@@ -7,14 +7,14 @@ import numpy as np
 from propagule.engine.protocol import Engine
 from propagule.graph.graph import Graph
 from propagule.graph.views import views_of
-from propagule.model.coverage import FAINT, Coverage, coverage
+from propagule.model.coverage import Coverage, coverage
 from propagule.model.targets.classes.given import Given
 from propagule.model.targets.classes.queue import beyond_the_queue
 
 # Labels that leave out over this share of the nodes lie in a corner, and most of the rest is of their own classes.
 CORNER = 0.3
-# An answer beyond a corner is a guess from afar, and is drawn this far towards even chances.
-AFAR = 0.1
+# Beyond a corner, a node is as likely novel as not at this share of the mean flow.
+REMOTE = 0.08
 # Fewer nodes than this are strays and no cluster.
 FEWEST_NODES = 5
 
@@ -40,14 +40,14 @@ def novelty(graph: Graph, given: Given, folds: np.ndarray, others: np.ndarray) -
     if not engines:
         return Novelty(np.full(len(graph), unseen), np.full(len(graph), unseen), unseen, unseen, even)
     found = [coverage(engine, given.rows, folds, others) for engine in engines]
-    chance, unsure = np.mean([_chances(covered) for covered in found], axis=0)
+    chance = np.mean([_chances(covered) for covered in found], axis=0)
     worst = max(found, key=lambda covered: covered.share)
     if worst.share > CORNER and (far := beyond_the_queue(engines, given, others)) is not None:
         return Novelty(chance * 2 * far.min(), worst.beyond, worst.share, worst.most, far)
     most = max(covered.most for covered in found)
-    chance, unsure = (value + (1 - value) * unseen for value in (chance, unsure))
+    chance += (1 - chance) * unseen
     share, most = (value + (1 - value) * unseen for value in (worst.share, most))
-    return Novelty(chance, unsure, share, most, even)
+    return Novelty(chance, chance, share, most, even)
 
 
 def _unseen_share(counts: np.ndarray) -> float:
@@ -59,12 +59,12 @@ def _unseen_share(counts: np.ndarray) -> float:
     return 0.0 if lone == len(counts) else min(max(lone - 1, 0) / (counts.sum() + 2), 0.5)
 
 
-def _chances(covered: Coverage) -> tuple[np.ndarray, np.ndarray]:
+def _chances(covered: Coverage) -> np.ndarray:
     """A node beyond the labels is novel if they leave out only part of the graph, or if next to no flow gets there."""
-    new = 1 - (1 - 1 / (1 + (covered.share / CORNER) ** 6)) * covered.flow / (FAINT[-1] + covered.flow)
+    corner = 1 - 1 / (1 + (covered.share / CORNER) ** 6)
+    chances = covered.beyond * (1 - corner * covered.flow**2 / (REMOTE**2 + covered.flow**2))
     # This orders the nodes that are not beyond, and is too small to matter to any other.
-    trace = 1e-3 / (1 + covered.flow)
-    return trace + (1 - trace) * covered.beyond * new, covered.beyond * (new + (1 - new) * AFAR)
+    return chances + (1 - chances) * 1e-3 / (1 + covered.flow)
 
 
 def novel_clusters(engine: Engine, chances: np.ndarray) -> list[np.ndarray]:
