@@ -28,6 +28,7 @@ class Discriminant(Member):
         points = view.points[sample].astype(np.float64)
         self.negatives, self.centre = negatives, points.mean(axis=0).astype(np.float32)
         points -= self.centre
+        self.sample = sample
         self.covariance = points.T @ points / len(points)
         self.variances = np.diag(self.covariance) + 1e-9 * (self.covariance.max() or 1)
         squares = len(points) * self.covariance**2 / np.outer(self.variances, self.variances)
@@ -42,6 +43,21 @@ class Discriminant(Member):
     def predict_points(self, labels: Labels, points: np.ndarray) -> np.ndarray:
         """Scores for any rows in the view's columns, in deviations of the sample's."""
         return ((points - self.centre) @ self.coefficients(labels).astype(np.float32))[:, None]
+
+    def cross_predict(self, labels: Labels, folds: np.ndarray) -> np.ndarray:
+        """A hidden seed gets the score that all labels give to its place in the sample, so equal rows stay tied."""
+        held, sample = self.predict(labels, labels.rows), self.view.points[self.sample]
+        scale = np.sort(self.predict_points(labels, sample)[:, 0])
+        for fold in np.unique(folds[labels.targets[:, 0] > 0]):
+            hidden = (folds == fold) & (labels.targets[:, 0] > 0)
+            points = np.vstack([sample, self.view.points[labels.rows[hidden]]])
+            theirs, own = np.split(
+                self.predict_points(labels.weighted(labels.weights * ~hidden), points)[:, 0], [len(sample)]
+            )
+            theirs.sort()
+            below, upto = theirs.searchsorted(own - 1e-5), theirs.searchsorted(own + 1e-5)
+            held[hidden, 0] = scale[np.minimum((below + upto) // 2, len(scale) - 1)]
+        return held
 
     def coefficients(self, labels: Labels) -> np.ndarray:
         """β."""

@@ -55,7 +55,8 @@ class SeedWalks(Member):
         if len(self.seeds.negatives) and graph.features is None and not any(each.link for each in channels):
             self.scores -= PENALTY * _refuted(committee, self.scores)
         held = self.scores[labels.rows]
-        held[:count] = -np.log(self.bounds.mean(axis=0) + 0.5)
+        # A seed that no walk reached ties with the nodes that none did, though a fold has a few more places.
+        held[:count] = np.maximum(-np.log(self.bounds[1]), self.scores.min())
         return held[:, None]
 
     def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
