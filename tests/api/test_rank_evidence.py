@@ -253,3 +253,10 @@ def test_arrows_rank_and_explain_on_a_cluster_as_they_do_here(client):
         *(each.to_frame().set_index("node").score.sort_index() for each in (local, remote)), atol=0.02
     )
     assert local.explain(50).path[0] == remote.explain(50).path[0]
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_walks_lead_where_the_seeds_are_too_few_to_learn_columns_from(count):
+    useless = np.random.default_rng(0).normal(size=(SIZE, 10))
+    alone, ranking = (pg.rank(pg.Graph(blocks(5), features=each), SEEDS[:count]) for each in (None, useless))
+    assert precision(ranking) > 0.7 * precision(alone)

@@ -72,10 +72,8 @@ def _scores(committee: Committee, plain: np.ndarray) -> np.ndarray:
     walks, folds = committee.walks, committee.folds
     orders = committee.vote(np.zeros((len(plain), 1))), walks.favour_degree(plain[:, None], 0.5).astype(np.float64)
     voted, summed = (Places.of(order[:, 0], np.r_[folds.absent, folds.seeds.rows]).through(np.log) for order in orders)
-    group = committee.group
-    share = PLAIN * group.found.mean() / (1 + max(group.evidence, 0) / 2) if folds.seeds.doubted else 1
-    scores = -(voted + share * summed) / (1 + share)
-    return scores.astype(np.float32)
+    share = PLAIN * committee.belief.mean() / (1 + max(committee.group.evidence, 0) / 2)
+    return (-(voted + share * summed) / (1 + share)).astype(np.float32)
 
 
 def _refuted(committee: Committee, scores: np.ndarray) -> np.ndarray:

@@ -19,8 +19,8 @@ DEVIATION = 0.22
 STRONG, BESIDE = 2.5, 1.5
 # The prior mean of the walks' weight where they lead, and of b. Each has half its size as its deviation.
 LEAD, OFFSET = 3.0, -6.0
-# The log evidence from which any prior but the usual one counts.
-CLEAR = 6.0
+# The log evidence a seed from which any prior but the usual one counts.
+CLEAR = 0.25
 # The log odds against walks that lead when they follow only a table's nearest rows, which its columns define.
 DERIVED = 4.0
 # Steps of expectation and maximisation, each with one of Newton's.
@@ -55,7 +55,7 @@ def blend_members(
     fits = [_fit(seeds, others, counts, *prior) for prior in (usual, STRONG * usual, leading, leading * walks)]
     evidence = np.array([fit[0] for fit in fits])
     # Where nothing finds the seeds, a prior that allows any weights fits best. That is no reason to choose it.
-    evidence[1:] -= np.logaddexp(0, CLEAR - evidence[1:])
+    evidence[1:] -= np.logaddexp(0, CLEAR * count - evidence[1:])
     evidence[2:] -= 0 if edges else DERIVED
     chances = np.exp(evidence - evidence.max())
     # Only their direction orders the nodes. Even seeds that show nothing get an order.

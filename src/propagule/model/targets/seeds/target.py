@@ -32,6 +32,8 @@ MEMBERS = (
 MOST_COLUMNS, FEWEST_COLUMNS, VALUES = 16, 4, 2_000_000
 # The unlabelled nodes that members learn against, and how many seeds they weigh more than the seeds do.
 BACKGROUND, BACKGROUND_WEIGHT = 600, 30
+# With this many seeds the walks, which need none to learn from, are expected to weigh as much as all the rest.
+FEW_SEEDS = 4
 # The fewest false leads to learn from.
 FEWEST_LEADS = 4
 # The nodes that stand for all in means and covariances, and the most columns of those.
@@ -107,6 +109,7 @@ class SeedTarget:
         rows, counts = self._reference(walks.scores)
         others = np.hstack([member.predict(self.labels, rows) for member in members])
         priors = np.array([member.prior for member in members])
+        priors[0] += (FEW_SEEDS / count) ** 2
         weights, bounds = blend_members(
             np.hstack(held)[self.groups < 2], count, others, counts, priors, bool(self.graph.layers)
         )
