@@ -148,8 +148,9 @@ def best_mix(channels: Sequence[Channel], folds: Folds) -> tuple[Mix, Committee]
 
     smooth = saturated(best.walks, best.far)
     priors = PRIOR * np.minimum([_agreement(edges, smooth) / AGREEMENT - 1 for edges in engines], 1)
-    # Without evidence for any channel, it means nothing to disagree with the best.
-    priors = np.where(priors < 0, priors * np.clip(alone[anchor], 0, 1), priors)
+    # Without evidence for any channel, it means nothing that one of the user's layers disagrees with the best.
+    given = np.array([channel.layer is not None for channel in channels])
+    priors = np.where((priors < 0) & given, priors * np.clip(alone[anchor], 0, 1), priors)
     kept, gains = 1.0 * (priors >= 0), alone.copy()
     kept[anchor] = 1
     for index in np.argsort(-alone, kind="stable")[:0:-1]:
