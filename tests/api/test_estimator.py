@@ -15,6 +15,7 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 import propagule as pg
 from propagule import GraphClassifier
 from propagule.api import estimator
+from propagule.api.estimator import GraphRegressor
 
 LINE = [[0], [10], [100], [110]]
 TRUTH = np.arange(80) % 2
@@ -25,7 +26,7 @@ PAIRS = sparse.block_diag([[[0, 1], [1, 0]]] * 3, format="csr")
 
 # One check uses -1 as a class, so the mark is another.
 @pytest.mark.filterwarnings("ignore::propagule.PropaguleWarning")
-@parametrize_with_checks([GraphClassifier(unlabeled=-99)])
+@parametrize_with_checks([GraphClassifier(unlabeled=-99), GraphRegressor()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -33,10 +34,11 @@ def test_scikit_learn_checks(estimator, check):
 @pytest.mark.filterwarnings("ignore::propagule.PropaguleWarning")
 def test_column_names_are_checked_as_scikit_learn_does():
     check_dataframe_column_names_consistency("GraphClassifier", GraphClassifier())
+    check_dataframe_column_names_consistency("GraphRegressor", GraphRegressor())
 
 
 def test_the_example_in_the_docstring_runs():
-    assert doctest.testmod(estimator) == (0, 2)
+    assert doctest.testmod(estimator) == (0, 5)
 
 
 @pytest.mark.parametrize("method", ["auto", "ensemble", "poisson"])
@@ -139,3 +141,21 @@ def test_cross_validation_cuts_a_precomputed_graph_both_ways():
 def test_masked_labels_are_unknown():
     y = np.ma.masked_array([0, 1, 1, 0], [False, True, False, True])
     assert GraphClassifier().fit([[0], [10], [100], [110]], y).transduction_.tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("form", [np.asarray, lambda y: pd.Series(y, dtype="Float64"), np.ma.masked_invalid])
+def test_the_regressor_gives_the_answers_of_regress_and_skips_unknown_values(form):
+    table = np.random.default_rng(0).normal(size=(300, 3))
+    truth = 3 * table[:, 0] + np.abs(table[:, 1])
+    few = np.where(np.arange(200) % 3, np.nan, truth[:200])
+    model = GraphRegressor().fit(table[:200], form(few))
+    np.testing.assert_allclose(model.transduction_, pg.regress(pg.Graph.from_features(table[:200]), few).values)
+    assert model.score(table[200:], truth[200:]) > 0.9
+    assert model.score(table[:200], form(few)) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore::propagule.PropaguleWarning")
+def test_the_regressor_averages_over_precomputed_weights():
+    weights = 1.0 * (TRUTH[:, None] == TRUTH)
+    model = GraphRegressor(affinity="precomputed").fit(weights, np.where(HALF < 0, np.nan, 10 * CLUSTERS[:, 0]))
+    np.testing.assert_allclose(model.predict([TRUTH, 1 - TRUTH, 0 * TRUTH]), [10, 0, 5], atol=1)

@@ -30,6 +30,8 @@ from propagule.tables.schema import FEATURE_ROLES, Schema
 if TYPE_CHECKING:
     from propagule.api.labelling import Labelling
     from propagule.api.ranking import Ranking
+    from propagule.api.regress import Regression
+    from propagule.api.tag import Tagging
 
 MARK, VERSION = "propagule_model", 1
 TARGETS = "classes", "seeds", "numbers", "tags"
@@ -54,8 +56,8 @@ class Predictor:
     @classmethod
     def of_classes(cls, result: "Labelling", table: Features | None = None) -> "Predictor":
         """From the result of `classify`. Given the `table` that it used, any method or graph will do."""
-        answers = np.where(result.probabilities.any(axis=1, keepdims=True), result.probabilities, np.nan)
-        learn = partial(NewRows.learn, table or _table(result), answers, result.given, mean_answer)
+        table = table or _table(result)
+        learn = partial(NewRows.learn, table, _answered(result.probabilities), result.given, mean_answer)
         return cls("classes", result.classes, learn)
 
     @classmethod
@@ -65,6 +67,19 @@ class Predictor:
         if not table.points.shape[1]:  # Among links alone, the rows that no seed reaches have a score of 0 to teach.
             marked &= result.scores > 0
         return cls("seeds", np.empty(0), partial(NewRows.learn, table, result.scores[:, None], marked, same_share))
+
+    @classmethod
+    def of_numbers(cls, result: "Regression", table: Features | None = None) -> "Predictor":
+        """From the result of `regress`. A given value may be wrong, so its row has what was predicted without it."""
+        answers, blend = np.column_stack([result.expected, result.low, result.high]), result.model.blend
+        answers[result.model.labels.rows] = np.column_stack(blend.answers(blend.held))
+        return cls("numbers", np.empty(0), partial(NewRows.learn, table or _table(result), answers, result.given))
+
+    @classmethod
+    def of_tags(cls, result: "Tagging") -> "Predictor":
+        """From the result of `tag`."""
+        learn = partial(NewRows.learn, _table(result), _answered(result.probabilities), result.given, mean_answer)
+        return cls("tags", result.classes, learn)
 
     @property
     def schema(self) -> Schema:
@@ -111,6 +126,8 @@ class Predictor:
         """The numbers behind `predict`, with NaN where there is no answer, and each row's familiarity."""
         rows = self._rows
         unknown = 1 / len(self.classes) if self.target == "classes" else rows.peers.mean(axis=0)
+        if self.target == "numbers":
+            unknown = np.array([rows.peers[:, 0].mean(), rows.peers.min(), rows.peers.max()])
         answers, familiarity = rows.predict(rows.features.encode(table), unknown)
         return answers / answers.sum(axis=1, keepdims=True) if self.target == "classes" else answers, familiarity
 
@@ -141,6 +158,17 @@ class Predictor:
         scores, fitted = np.nan_to_num(answers[:, 0]), np.sort(self._rows.answers[~self._rows.given, 0])
         ranks = 1 + len(fitted) - np.searchsorted(fitted, scores, side="right")
         return {"rank": pd.arrays.IntegerArray(ranks, scores == 0), "score": scores}
+
+    def _numbers(self, answers: np.ndarray, familiarity: np.ndarray) -> Columns:
+        """The interval also holds what is lost between the fitted rows' answers and a new row's."""
+        values, loss = answers[:, 0], self._rows.errors[0]
+        below, above = (np.hypot(answers[:, side] - values, loss) for side in (1, 2))
+        return {"value": values, "low": values - below, "high": values + above}
+
+    def _tags(self, answers: np.ndarray, familiarity: np.ndarray) -> Columns:
+        names, best = self.classes.astype(str), self._classes(answers, familiarity)
+        lists = [";".join(names[np.argsort(-row, kind="stable")[: np.count_nonzero(row > 0.5)]]) for row in answers]
+        return {"tags": lists, "likeliest": best["label"], "confidence": best["confidence"]}
 
 
 def load_model(path: str | PathLike[str]) -> Predictor:
@@ -194,10 +222,15 @@ def check_savable(graph: Graph, method: str = "auto") -> None:
 
 def _table(result: Any) -> Features:
     """The table that a result rests on, without the columns that gave its labels away."""
-    if result.model is None and result.method == "auto":
+    method = getattr(result, "method", "auto")
+    if result.model is None and method == "auto":
         raise InputError("A ranking from scores saves no model, since new rows would need scores too. Try regress.")
-    check_savable(result.model and result.model.graph, result.method)
+    check_savable(result.model and result.model.graph, method)
     return result.model.graph.table
+
+
+def _answered(probabilities: np.ndarray) -> np.ndarray:
+    return np.where(probabilities.any(axis=1, keepdims=True), probabilities, np.nan)
 
 
 def _plain(value: Any) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from html import escape
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,12 @@ class Regression:
     def doubted(self) -> list[Hashable]:
         """The nodes whose given value is likelier wrong than right, the least trusted first."""
         return sorted((node for node, trust in self.trust.items() if trust < 0.5), key=self.trust.__getitem__)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a `.npz` file with which `load_model` predicts new rows. It holds the table's rows, encoded."""
+        from propagule.api.predictor import Predictor  # A graph of edges alone needs none of it.
+
+        Predictor.of_numbers(self).save(path)
 
     def to_frame(self) -> pd.DataFrame:
         """Every node in input order: node, value, low, high and given, and for the given ones trust and expected."""

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,12 @@ class Tagging:
     def evidence(self) -> pd.DataFrame:
         """The columns `view` and `share`: how much of the answer rests on each view."""
         return self.model.evidence
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a `.npz` file with which `load_model` tags new rows. It holds the table's rows, encoded."""
+        from propagule.api.predictor import Predictor  # A graph of edges alone needs none of it.
+
+        Predictor.of_tags(self).save(path)
 
     def to_frame(self) -> pd.DataFrame:
         """Every node in input order: node, tags, likeliest, confidence (in that tag), given, trust and missing.

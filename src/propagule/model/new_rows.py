@@ -28,7 +28,7 @@ MOST_ROWS, MOST_AXES, MOST_DIRECTIONS = 20_000, 512, 64
 # A fold with fewer rows could not tell whether the correction helps, so a smaller table goes by the vote alone.
 FEWEST_IN_FOLD = 5
 # New rows that are worked on at a time.
-BATCH = 50_000
+BATCH = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,10 +202,11 @@ def _peers(answers: np.ndarray, given: np.ndarray) -> np.ndarray:
 
 def _examples(centred: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Some of the `rows`, and how many each stands for. Those with rare answers, such as the top, are all kept."""
-    if len(rows) <= MOST_ROWS:
+    count = min(MOST_ROWS, max(MOST_ROWS // 10, 100 * MOST_ROWS // centred.shape[1]))  # Fewer for many classes.
+    if len(rows) <= count:
         return rows, np.ones(len(rows))
     sizes = np.square(centred[rows]).sum(axis=1)
-    chances = np.minimum(MOST_ROWS / 2 * (1 / len(rows) + sizes / (sizes.sum() or 1)), 1)
+    chances = np.minimum(count / 2 * (1 / len(rows) + sizes / (sizes.sum() or 1)), 1)
     drawn = np.random.default_rng(0).random(len(rows)) < chances
     return rows[drawn], 1 / chances[drawn]
 
