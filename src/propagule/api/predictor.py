@@ -70,10 +70,11 @@ class Predictor:
 
     @classmethod
     def of_numbers(cls, result: "Regression", table: Features | None = None) -> "Predictor":
-        """From the result of `regress`. A given value may be wrong, so its row has what was predicted without it."""
-        answers, blend = np.column_stack([result.expected, result.low, result.high]), result.model.blend
-        answers[result.model.labels.rows] = np.column_stack(blend.answers(blend.held))
-        return cls("numbers", np.empty(0), partial(NewRows.learn, table or _table(result), answers, result.given))
+        """From the result of `regress`. A given value counts as far as it is trusted, and has no interval."""
+        answers, given = np.column_stack([result.expected, result.low, result.high]), result.given
+        shifts = np.array(list(result.trust.values())) * (result.values - result.expected)[given]
+        answers[given] = (result.expected[given] + shifts)[:, None]
+        return cls("numbers", np.empty(0), partial(NewRows.learn, table or _table(result), answers, given))
 
     @classmethod
     def of_tags(cls, result: "Tagging") -> "Predictor":

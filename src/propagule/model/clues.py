@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from propagule.graph.features import Features
-from propagule.graph.layers import link_weights
 from propagule.neighbours.nearest import Neighbours
 from propagule.tables.encoder import Encoded
 
@@ -46,16 +45,18 @@ class Clues:
         weights = 1 / (distances + SOFTENING * distances[:, -1:] + 1e-30)
         weights /= weights.sum(axis=1, keepdims=True)
         vote = np.einsum("ik,ikc->ic", weights, np.nan_to_num(self.answers[voters.rows]))
-        taken, place = rows.points[:, self.axes], self.features.compact.place if voters.rows.size else None
+        taken = rows.points[:, self.axes]
         columns = [taken if isinstance(taken, np.ndarray) else taken.toarray(), self.features.gap_flags(rows)]
-        columns += [place(rows.points)] if place else []
+        if voters.rows.size and (place := self.features.compact.place):
+            columns.append(place(rows.points))
         columns.append(vote @ self.directions)
         for codes, totals in zip(rows.links, self._totals, strict=True):
             held = totals[codes] if own is None else totals[codes] - self._ballots[own] * (codes >= 0)[:, None]
             count, sums = held[:, :1], held[:, 1:]
-            weight = link_weights(np.maximum(count, 1) + 1) * (count > 0)
+            # A value weighs 1 if one fitted row holds it, and next to nothing if thousands do.
+            weight, means = (count > 0) * 2 / (count + 1), sums / np.maximum(count, 1)
             # The root lets a faint answer count: a row two steps from a seed is far likelier than a stranger.
-            columns += [weight * count, sums / np.maximum(count, 1), np.sign(sums) * np.sqrt(weight * np.abs(sums))]
+            columns += [weight, means, np.sign(means) * np.sqrt(weight * np.abs(means))]
         return vote, np.hstack(columns, dtype=np.float32)
 
     @property
