@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 import propagule
 from propagule.cli.options import add_known, add_output
 from propagule.cli.outcome import GLIMPSE, Outcome
+from propagule.cli.saving import add_saving, check_saving, model_file
 from propagule.progress import logger, stage
 
 PURPOSE = "predict a number for every node from a few values"
@@ -15,6 +16,7 @@ def add_options(command: ArgumentParser) -> None:
     """The options of this command alone."""
     add_known(command, seeds=False, labels=True)
     add = add_output(command)
+    add_saving(add)
     add("--keep-columns", action="store_true", help="add the columns of the features or rows")
 
 
@@ -29,6 +31,7 @@ def run(options: Namespace) -> Outcome:
     data = load(options)
     labels = data.labels(needed=True, as_classes=False)
     graph = data.graph(labels)
+    check_saving(options, graph)
     with stage("Predicting"):
         result = propagule.regress(graph, labels.by_id(graph.nodes))
     blank = np.isnan(result.values)
@@ -45,4 +48,4 @@ def run(options: Namespace) -> Outcome:
     glimpse = table.iloc[np.argsort(result.given, kind="stable")[:GLIMPSE]].drop(columns=["given", "trust", "expected"])
     if options.keep_columns:
         table = with_own_columns(table, data, options.output)
-    return Outcome(table, glimpse, report_file(options, graph, result, data))
+    return Outcome(table, glimpse, model_file(options, result, "numbers") | report_file(options, graph, result, data))

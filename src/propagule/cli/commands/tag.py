@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 import propagule
 from propagule.cli.options import add_known, add_output
 from propagule.cli.outcome import GLIMPSE, Outcome
+from propagule.cli.saving import add_saving, check_saving, model_file
 from propagule.progress import logger, stage
 
 PURPOSE = "give every node any number of tags, from the tags of a few"
@@ -15,6 +16,7 @@ def add_options(command: ArgumentParser) -> None:
     """The options of this command alone."""
     add_known(command, seeds=False, labels=True)
     add = add_output(command)
+    add_saving(add)
     add("--probabilities", action="store_true", help="add a column for each tag")
     add("--keep-columns", action="store_true", help="add the columns of the features or rows")
 
@@ -30,6 +32,7 @@ def run(options: Namespace) -> Outcome:
     data = load(options)
     labels = data.labels(needed=True, several=True)
     graph = data.graph(labels)
+    check_saving(options, graph)
     with stage("Tagging"):
         result = propagule.tag(graph, labels.by_id(graph.nodes))
     others, blank = ~result.given, ~result.probabilities.any(axis=1)
@@ -50,4 +53,4 @@ def run(options: Namespace) -> Outcome:
         table = table.join(pd.DataFrame(result.probabilities, columns=[f"p_{name}" for name in result.classes]))
     if options.keep_columns:
         table = with_own_columns(table, data, options.output)
-    return Outcome(table, glimpse, report_file(options, graph, result, data))
+    return Outcome(table, glimpse, model_file(options, result, "tags") | report_file(options, graph, result, data))
