@@ -87,11 +87,11 @@ def measure_labelling(scores: np.ndarray, answers: np.ndarray, truth: np.ndarray
     return _with_means(measures, each)
 
 
-def measure_numbers(answers: np.ndarray, truth: np.ndarray, variance: float) -> Measured:
-    """The measures of rows of value, low and high. R² is against the `variance` of all values, as few may be hidden."""
+def measure_numbers(answers: np.ndarray, truth: np.ndarray, mean: float) -> Measured:
+    """The measures of rows of value, low and high. R² is against the `mean` of all values, as few may be hidden."""
     errors = np.abs(answers[:, 0] - truth)
     measures = {
-        "r2": 1 - np.mean(errors**2) / variance,
+        "r2": 1 - np.mean(errors**2) / (np.mean((truth - mean) ** 2) or np.nan),
         "mean_error": errors.mean(),
         "median_error": np.median(errors),
         "coverage": np.mean((answers[:, 1] <= truth) & (truth <= answers[:, 2])),

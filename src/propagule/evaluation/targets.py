@@ -63,7 +63,7 @@ class NumbersJob(PooledJob):
             result = regress(self.graph, dict(zip(self.graph.nodes[draw.shown], draw.told, strict=True)))
             found = np.column_stack([result.values, result.low, result.high])[draw.hidden]
             answers = np.where(np.isnan(found), answers, found)
-        return measure_numbers(answers, draw.truth, float(self.truth.var()))
+        return measure_numbers(answers, draw.truth, float(self.truth.mean()))
 
     def _spoil(self, right: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         return right + SLIP * self.truth.std() * generator.choice([-1, 1], len(right))

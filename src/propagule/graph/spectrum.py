@@ -12,9 +12,14 @@ RAISE = 0.2
 ROUNDS = 6
 
 
+def degree_scale(engine: Engine) -> np.ndarray:
+    """The diagonal of D^-½, as a column."""
+    return ((engine.degrees + (RAISE * engine.degrees.mean() or 1)) ** -0.5).astype(np.float32)[:, None]
+
+
 def eigenvectors(engine: Engine, width: int) -> tuple[np.ndarray, np.ndarray]:
     """The positive among the `width` strongest eigenvalues of D^-½ W D^-½, and their vectors, by subspace iteration."""
-    scale = (engine.degrees + (RAISE * engine.degrees.mean() or 1)).astype(np.float32)[:, None] ** -0.5
+    scale = degree_scale(engine)
 
     def apply(block: np.ndarray) -> np.ndarray:
         block = engine.product(scale * block)

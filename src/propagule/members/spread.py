@@ -1,7 +1,8 @@
-"""The member that spreads numbers along the edges."""
+"""The members that spread numbers along the edges."""
 
 import numpy as np
 
+from propagule.graph.spectrum import degree_scale
 from propagule.graph.views import View
 from propagule.members.labels import Labels
 from propagule.members.member import Member, Rows
@@ -15,16 +16,31 @@ class Spread(Member):
     Then it corrects the errors that neighbours share (Jia and Benson, 2020).
     """
 
-    def __init__(self, view: View, labels: Labels, prior: float = 1.0, damping: float = 0.9, tie: float = 1.0) -> None:
+    def __init__(self, view: View, labels: Labels, prior: float = 1.0, damping: float = 0.9) -> None:
         super().__init__(view, labels, prior)
-        self.damping, self.tie = damping, tie
+        self.damping = damping
         self.explained = np.zeros((len(labels.rows), 1), np.float32)
 
     def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
         engine = self.view.edges
-        ties = self.tie * labels.weights * engine.degrees[labels.rows]
+        ties = labels.weights * engine.degrees[labels.rows]
         diagonal = engine.degrees / self.damping
         diagonal[labels.rows] += ties
         sources = np.zeros((engine.size, labels.targets.shape[1]), np.float32)
         sources[labels.rows] = (labels.centred() - self.explained) * ties[:, None]
         return solve(engine, diagonal, sources, min(0.01, len(labels.rows) / engine.size / 10))[rows]
+
+
+class ShortWalk(Member):
+    """(S + S² + S³) r with S = D^-½ W D^-½: what the labels within three steps say, a hub's for less than a leaf's."""
+
+    def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
+        engine = self.view.edges
+        scale = degree_scale(engine)
+        step = np.zeros((engine.size, labels.targets.shape[1]), np.float32)
+        step[labels.rows] = labels.centred() * labels.weights[:, None]
+        total = np.zeros_like(step[rows])
+        for _ in range(3):
+            step = scale * engine.product(scale * step)
+            total += step[rows]
+        return total

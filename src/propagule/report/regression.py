@@ -1,5 +1,6 @@
 """The page about predicted numbers: how well hidden values came back, the doubtful ones, and the least certain."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from propagule.report.page import Captions, evidence, lowest, render, trust_by_r
 
 # More points than this add ink and time, but no information.
 POINTS = 2000
+# More would push the numbers off the page.
+OWN_COLUMNS = 3
 
 
 def write_regression(
@@ -24,6 +27,8 @@ def write_regression(
     `names` holds display names and `rows` the rows' own columns, both in node order. `title` names the data.
     """
     captions, trust = Captions.of(graph, result.nodes, names, rows), trust_by_row(graph.nodes, result.trust)
+    if captions.rows is not None:
+        captions = replace(captions, rows=captions.rows.iloc[:, :OWN_COLUMNS])
     inferred, widths = np.flatnonzero(~result.given & ~np.isnan(result.values)), result.high - result.low
     doubtful, unsure = lowest(trust, np.flatnonzero(trust < 0.5)), lowest(-widths, inferred)
     typical = np.median(np.abs(result.values - result.expected)[result.given])

@@ -8,6 +8,7 @@ import numpy as np
 
 from propagule.api.leaks import without_leaks
 from propagule.api.tasks import given_for
+from propagule.api.values import GivenValues
 from propagule.engine.protocol import Engine
 from propagule.engine.sampling import sample_rows
 from propagule.engine.threads import serial_blas
@@ -59,19 +60,23 @@ def suggest(
         labelled, allowed = np.searchsorted(rows, labelled), np.searchsorted(rows, allowed)
         engines.append(cohesive(past_copies(Space(graph.features.compact.points[rows])).neighbours))
     with stage("Choosing what to label"), quietly(), serial_blas():
-        chosen = _choose(engines, labelled, codes, allowed, int(count))
+        chosen = _choose(engines, labelled, codes, allowed, int(count), hubs=not isinstance(given, GivenValues))
     return graph.nodes[rows[chosen]].tolist()
 
 
 def _choose(
-    engines: list[Engine], labelled: np.ndarray, codes: np.ndarray, allowed: np.ndarray, count: int
+    engines: list[Engine], labelled: np.ndarray, codes: np.ndarray, allowed: np.ndarray, count: int, hubs: bool
 ) -> np.ndarray:
-    """Where there are both edges and features, each has an equal say."""
+    """Where there are both edges and features, each has an equal say.
+
+    Well-connected nodes are preferred if `hubs` is set. For numbers they would leave out the two ends of the range.
+    """
     engines = [engine for engine in engines if engine.entries]
     if not engines:
         return allowed[sample_rows(len(allowed), count)]
     need = np.mean([doubt(engine, labelled, codes) for engine in engines], axis=0)
     degrees = np.mean([engine.degrees / engine.degrees.mean() for engine in engines], axis=0)
+    degrees = degrees if hubs else np.sign(degrees)
     views = [likeness_vectors(engine, REGIONS * (len(labelled) + count)) for engine in engines]
     vectors = views[0] if len(views) == 1 else np.hstack(views) / 2**0.5
     return cover(vectors, engines[-1].components, degrees, need, labelled, allowed, count)

@@ -89,6 +89,7 @@ class Numbers:
         self.values, self.nodes, self.specs, self.scale = values, nodes, number_specs(views), Scale.of(values)
         self.labels = Labels(rows, self.scale.forward(values)[:, None].astype(np.float32), np.ones(len(rows), "f4"))
         self.groups = np.zeros(len(rows), np.int64)
+        self.sizes: dict[Member, float] = {}
         self.fold_count = 10 if nodes <= 50_000 else 3
 
     def weigh(self, members: Sequence[Member], held: Sequence[np.ndarray], folds: np.ndarray) -> NumberBlend:
@@ -105,18 +106,21 @@ class Numbers:
             weights, blended = _stack(scores, centred, labels.weights, priors if done else expected, deviation)
             errors = judge(centred, blended)
             labels, deviation = labels.weighted(np.maximum(errors.trust, 1e-6)), errors.scale
+        sizes = np.sqrt(np.average(scores**2, axis=0, weights=labels.weights)).clip(min=1e-6)
+        self.sizes = dict(zip(members, sizes.tolist(), strict=True))
         mean = float(np.average(targets, weights=labels.weights))
-        sound = self.values[errors.trust >= min(0.5, errors.trust.max())]
+        trusted = errors.trust >= min(0.5, errors.trust.max())
+        sound = self.values[trusted]
         # The largest of n values is exceeded once in n, and by about this much.
         room = np.ptp(sound) / len(sound) ** 0.5
         usual = np.quantile(targets, [0.5 - LEVEL / 2, 0.5 + LEVEL / 2], weights=labels.weights, method="inverted_cdf")
         limits = sound.min() - room, sound.max() + room
-        r2 = max(0.0, float(1 - errors.trust @ (centred - blended) ** 2 / (errors.trust @ (targets - mean) ** 2 or 1)))
-        return NumberBlend(weights, labels.weights, self.scale, mean, blended, r2, errors, usual, limits)
+        r2 = _explained(sound, self.scale.backward(mean + blended[trusted]).clip(*limits))
+        return NumberBlend(weights * sizes, labels.weights, self.scale, mean, blended, r2, errors, usual, limits)
 
     def rescale(self, member: Member, scores: np.ndarray) -> np.ndarray:
-        """Scores are in the unit of the targets as they are."""
-        return scores
+        """The scores in units of their size on the hidden values, so that a weight says how much a member adds."""
+        return scores / self.sizes[member]
 
     def _held_again(
         self,
@@ -138,6 +142,11 @@ class Numbers:
             zip(first + second, held + out_of_fold(second, labels, self.groups, folds, self.nodes), strict=True)
         )
         return [found[member] for member in members]
+
+
+def _explained(values: np.ndarray, predicted: np.ndarray) -> float:
+    """R², or 0 if that is negative or has no meaning."""
+    return max(0.0, float(1 - np.mean((values - predicted) ** 2) / values.var())) if values.var() else 0.0
 
 
 def _stack(

@@ -13,7 +13,7 @@ from propagule.graph.views import View, views_of
 from propagule.members.labels import Labels
 from propagule.members.member import Member, MemberSpec
 from propagule.members.ridge import KernelRidge, LinearRidge
-from propagule.members.spread import Spread
+from propagule.members.spread import ShortWalk, Spread
 from propagule.model.targets.tags.odds import Odds, fit_odds
 
 
@@ -26,8 +26,9 @@ class TagKernel(KernelRidge):
 SPECS = (
     MemberSpec(LinearRidge, "fine groups", 1.0),
     MemberSpec(TagKernel, "coarse groups", 1.0),
-    MemberSpec(partial(Spread, damping=0.7, tie=0.3), "network", 0.5),
-    MemberSpec(Spread, "layer", 0.3),
+    MemberSpec(ShortWalk, "network", 0.5),
+    MemberSpec(Spread, "network", 0.2),
+    MemberSpec(ShortWalk, "layer", 0.3),
     MemberSpec(Spread, "nearest rows", 0.5),
     MemberSpec(LinearRidge, "degrees", 0.2),
     MemberSpec(TagKernel, "columns", 1.0),
@@ -37,6 +38,8 @@ SPECS = (
 )
 # Eigenvectors that are sought. Large graphs trade some of them for memory.
 WIDTH, NARROW_WIDTH, LARGE = 128, 64, 300_000
+# The length of a typical node's degrees, beside 1 for its place among the coarse groups.
+DEGREES = 0.4
 # The prior chances that a list is another node's, that one of its tags is a stray, and that it leaves out a true tag.
 FOREIGN, STRAY, MISSED = 0.05, 0.05, 0.1
 
@@ -50,9 +53,17 @@ def _views(views: list[View], width: int) -> list[View]:
     if not (networks := [view for view in views if view.kind == "network"]):
         return views
     spectrum = Spectrum(networks[-1].edges, width)  # Without the weights, if there are any.
-    fine, coarse = partial(spectrum.positions, 1), partial(spectrum.positions, 3)
+    degrees = next(view for view in views if view.kind == "degrees")
+    fine, coarse = partial(spectrum.positions, 1), partial(_coarse, spectrum, degrees)
     name = "position in the network"
     return [*views, View(name, "fine groups", fine), View(name, "coarse groups", coarse)]
+
+
+def _coarse(spectrum: Spectrum, degrees: View) -> np.ndarray:
+    """With the degrees, since the hubs of a group have other tags than its leaves."""
+    points = np.hstack([spectrum.positions(3), degrees.points * np.float32(DEGREES / degrees.points.shape[1] ** 0.5)])
+    points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9)
+    return points
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +83,12 @@ class Tags:
     def __init__(self, rows: np.ndarray, marks: np.ndarray, specs: Sequence[MemberSpec] = SPECS) -> None:
         self.labels = Labels(rows, marks.astype(np.float32), np.ones(len(rows), np.float32))
         self.specs, self.groups, self.fold_count = specs, np.zeros(len(rows), np.int64), 5
+        self.sizes: dict[Member, float] = {}
 
     def weigh(self, members: Sequence[Member], held: Sequence[np.ndarray], folds: np.ndarray) -> TagBlend:
         marks = self.labels.targets
-        weights, odds, logits = fit_odds(held, marks, np.array([member.prior for member in members]))
+        weights, sizes, odds, logits = fit_odds(held, marks, np.array([member.prior for member in members]))
+        self.sizes = dict(zip(members, sizes.tolist(), strict=True))
         # Each fault's log odds against a sound list. Wrong tags come at the tags' rates, whatever the node.
         chances, base, sound = expit(logits), logit(odds.rates), 1 - FOREIGN - STRAY
         foreign = np.log(FOREIGN / sound) + _log_chance(marks, base) - _log_chance(marks, logits)
@@ -86,8 +99,8 @@ class Tags:
         return TagBlend(weights, np.maximum(causes[:, 0], 1e-3), odds, chances, np.clip(listed, 1e-9, 1))
 
     def rescale(self, member: Member, scores: np.ndarray) -> np.ndarray:
-        """The weights apply to the scores as they are."""
-        return scores
+        """The scores in units of their size on the hidden lists."""
+        return scores / self.sizes[member]
 
 
 def _log_chance(marks: np.ndarray, logits: np.ndarray) -> np.ndarray:
