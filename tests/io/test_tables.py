@@ -235,7 +235,7 @@ def test_ids_of_any_parquet_type(tmp_path):
     ids = [uuid.UUID(int=1), uuid.UUID(int=2**127)]
     table = {
         "view": pa.array(["a", None], pa.string_view()),
-        "uuid": pa.array([one.bytes for one in ids], pa.uuid() if hasattr(pa, "uuid") else pa.binary(16)),
+        "uuid": pa.array([one.bytes for one in ids], pa.uuid()),
         "large": pa.array([2**64 - 1, None], pa.uint64()),
     }
     parquet.write_table(pa.table(table), path := tmp_path / "t.parquet")
