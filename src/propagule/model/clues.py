@@ -1,20 +1,31 @@
-"""What the fitted rows say of another row: the vote of its neighbours, and those of the rows that share its links.
+"""What the fitted rows say of another row: the votes of its neighbours, and of the rows that share its links.
 
 A saved model's coefficients apply to exactly these columns. To change how one is worked out is to change the format.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from propagule.graph.features import Features
 from propagule.neighbours.nearest import Neighbours
+from propagule.neighbours.space import Space
 from propagule.tables.encoder import Encoded
 
 # Fitted rows that vote, and what is added to their squared distances, as a share of the last one's.
 VOTERS, SOFTENING = 10, 0.05
+
+
+class Gathered(NamedTuple):
+    """For some rows: the mean `vote` of their neighbours, and the `inputs` from which to correct it."""
+
+    vote: np.ndarray
+    inputs: np.ndarray  # A row's own columns, and then all the votes.
+    own_width: int
+    nearest: np.ndarray  # The voters in the whole table. There are none if it has only links.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,44 +40,44 @@ class Clues:
     axes: np.ndarray
     directions: np.ndarray
 
-    def voters(self, rows: Encoded, own: np.ndarray | None = None) -> Neighbours:
-        """Each row's nearest fitted rows, if the table has columns to compare. `own` is the one that each must skip."""
-        if not self.features.points.shape[1]:
-            return Neighbours.empty(rows.points.shape[0], 0)
-        found = self.features.compact.query(rows.points)
-        if own is not None:
-            others = np.argsort(found.rows == own[:, None], axis=1, kind="stable")[:, :-1]
-            found = Neighbours(*(np.take_along_axis(part, others, axis=1) for part in found))
-        return found.first(VOTERS)
-
-    def gather(self, rows: Encoded, voters: Neighbours, own: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The neighbours' vote, and the columns from which to correct it: the row's own, and then all the votes."""
-        distances = voters.distances.astype(np.float64)
-        weights = 1 / (distances + SOFTENING * distances[:, -1:] + 1e-30)
-        weights /= weights.sum(axis=1, keepdims=True)
-        vote = np.einsum("ik,ikc->ic", weights, np.nan_to_num(self.answers[voters.rows]))
-        taken = rows.points[:, self.axes]
+    def gather(self, rows: Encoded, own: np.ndarray | None = None) -> Gathered:
+        """The clues to some rows. If they are fitted ones, `own` says which, so that none votes on itself."""
+        size, taken = rows.points.shape[0], rows.points[:, self.axes]
         columns = [taken if isinstance(taken, np.ndarray) else taken.toarray(), self.features.gap_flags(rows)]
-        if voters.rows.size and (place := self.features.compact.place):
+        if self._spaces and (place := self.features.compact.place):
             columns.append(place(rows.points))
-        columns.append(vote @ self.directions)
+        own_width = sum(block.shape[1] for block in columns)
+        voters = [_voters(space, _part(rows.points, axes), own) for space, axes in self._spaces]
+        votes = [self._vote(found) for found in voters]
+        columns += [vote @ self.directions for vote in votes]
         for codes, totals in zip(rows.links, self._totals, strict=True):
             held = totals[codes] if own is None else totals[codes] - self._ballots[own] * (codes >= 0)[:, None]
-            count, sums = held[:, :1], held[:, 1:]
+            count, means = held[:, :1], held[:, 1:] / np.maximum(held[:, :1], 1)
             # A value weighs 1 if one fitted row holds it, and next to nothing if thousands do.
-            weight, means = (count > 0) * 2 / (count + 1), sums / np.maximum(count, 1)
+            weight = (count > 0) * 2 / (count + 1)
             # The root lets a faint answer count: a row two steps from a seed is far likelier than a stranger.
             columns += [weight, means, np.sign(means) * np.sqrt(weight * np.abs(means))]
-        return vote, np.hstack(columns, dtype=np.float32)
-
-    @property
-    def vote_width(self) -> int:
-        """How many of the columns that `gather` gives are votes."""
-        return self.directions.shape[1] + len(self.features.links) * (1 + 2 * self.directions.shape[1])
+        vote = np.mean(votes, axis=0) if votes else np.zeros((size, self.answers.shape[1]))
+        nearest = voters[0].rows if voters else np.empty((size, 0), np.int32)
+        return Gathered(vote, np.hstack(columns, dtype=np.float32), own_width, nearest)
 
     def linked(self, rows: Encoded) -> np.ndarray:
         """Whether each row shares a value with a fitted row that has an answer."""
         return np.any([totals[codes, 0] > 0 for codes, totals in zip(rows.links, self._totals, strict=True)], axis=0)
+
+    def _vote(self, voters: Neighbours) -> np.ndarray:
+        distances = voters.distances.astype(np.float64)
+        weights = 1 / (distances + SOFTENING * distances[:, -1:] + 1e-30)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return np.einsum("ik,ikc->ic", weights, np.nan_to_num(self.answers[voters.rows]))
+
+    @cached_property
+    def _spaces(self) -> list[tuple[Space, slice]]:
+        """The table's components, and each text or embedding in full, whose detail those and the other columns hide."""
+        points = self.features.points
+        apart = [block.axes for block in self.features.blocks if block.kind not in ("number", "category")]
+        whole = [(self.features.compact, slice(None))] if points.shape[1] else []
+        return whole + [(Space(_part(points, axes)), axes) for axes in apart]
 
     @cached_property
     def _ballots(self) -> np.ndarray:
@@ -82,3 +93,15 @@ class Clues:
             holders = sparse.coo_array((np.ones(len(rows)), (codes[rows], rows)), (len(values) + 1, len(codes)))
             totals.append(holders @ self._ballots)
         return totals
+
+
+def _part(points: Any, axes: slice) -> Any:
+    return points[:, axes] if sparse.issparse(points) else np.ascontiguousarray(points[:, axes])
+
+
+def _voters(space: Space, points: Any, own: np.ndarray | None) -> Neighbours:
+    found = space.query(points)
+    if own is not None:
+        others = np.argsort(found.rows == own[:, None], axis=1, kind="stable")[:, :-1]
+        found = Neighbours(*(np.take_along_axis(part, others, axis=1) for part in found))
+    return found.first(VOTERS)

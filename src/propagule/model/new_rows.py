@@ -24,7 +24,7 @@ from propagule.progress import quietly, stage
 from propagule.tables.encoder import Encoded
 
 # The correction learns from about so many rows, columns of the points and directions among the answers, at most.
-MOST_ROWS, MOST_AXES, MOST_DIRECTIONS = 20_000, 512, 64
+MOST_ROWS, MOST_AXES, MOST_DIRECTIONS = 20_000, 512, 128
 # A fold with fewer rows could not tell whether the correction helps, so a smaller table goes by the vote alone.
 FEWEST_IN_FOLD = 5
 # New rows that are worked on at a time.
@@ -60,13 +60,12 @@ class NewRows:
         own, weights = _examples(centred, _peers(answers, given))
         rows, enough = _take(features.encoded, own), len(own) >= FOLDS * FEWEST_IN_FOLD
         with stage("Learning to answer for new rows"), quietly(), serial_blas():
-            voters = clues.voters(rows, own)
-            vote, inputs = clues.gather(rows, voters, own)
+            vote, inputs, own_width, nearest = clues.gather(rows, own)
             correction, held = Boosted.none(inputs.shape[1], len(centre)), np.zeros(1)
             if enough:
-                correction, held = boost(inputs, centred[own] - vote, weights, _units(inputs, clues.vote_width))
+                correction, held = boost(inputs, centred[own] - vote, weights, _units(inputs, own_width))
             held = centre + vote + held
-            distances = measure(rows.points, features.points, voters.rows, np.arange(len(own))).distances
+            distances = measure(rows.points, features.points, nearest, np.arange(len(own))).distances
         return cls(
             features,
             correction,
@@ -135,16 +134,15 @@ class NewRows:
         return new
 
     def _predict(self, rows: Encoded, unknown: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-        voters = self._clues.voters(rows)
-        vote, inputs = self._clues.gather(rows, voters)
+        vote, inputs, _, nearest = self._clues.gather(rows)
         answers = self.centre + vote + self.correction(inputs)
         # A line runs on for ever, but no answer may be more extreme than those of the fitted rows.
         answers = np.interp(answers, *self.curve) if self.curve.size else answers.clip(*self._bounds)
-        if not voters.rows.size:
+        if not nearest.size:
             linked = self._clues.linked(rows)
             return np.where(linked[:, None], answers, np.nan), linked.astype(float)
         # These distances are among the encoded rows, since a projection can hide how far away a row is.
-        near, distances = measure(rows.points, self.features.points, voters.rows, np.arange(len(answers)))
+        near, distances = measure(rows.points, self.features.points, nearest, np.arange(len(answers)))
         familiarity = np.sqrt(self.reach / np.maximum(distances[:, 0], self.reach, dtype=np.float64)).clip(1e-6)
         answers = unknown + familiarity[:, None] * (answers - unknown)
         self._recall(answers, rows, near, distances <= 1e-9 * self.reach)
@@ -187,10 +185,10 @@ def _axes(features: Features) -> np.ndarray:
     return np.concatenate([np.arange(0), *named])[: 2 * MOST_AXES]
 
 
-def _units(inputs: np.ndarray, votes: int) -> np.ndarray:
-    """A row's own columns keep the scale that the encoder chose. The last ones, the `votes`, are brought to it."""
-    own, spreads = np.split(inputs.std(axis=0, dtype=np.float64), [-votes])
-    varies = spreads > 1e-5 * np.abs(inputs[:, -votes:]).max(axis=0)
+def _units(inputs: np.ndarray, own_width: int) -> np.ndarray:
+    """A row's own columns keep the scale that the encoder chose. The votes after them are brought to it."""
+    own, spreads = np.split(inputs.std(axis=0, dtype=np.float64), [own_width])
+    varies = spreads > 1e-5 * np.abs(inputs[:, own_width:]).max(axis=0)
     return np.r_[np.ones(len(own)), np.where(varies, spreads / (own.max(initial=0) or 1), np.inf)]
 
 
