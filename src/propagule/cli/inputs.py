@@ -42,7 +42,7 @@ def load(options: Namespace) -> Dataset:
             read_cluster_graph(layers if len(urls) > 1 else urls[0], **edge_options), "held by the cluster"
         )
     data = Dataset(sources, network)
-    _spare_typed_labels(options, data)
+    spare_typed_labels(options, data)
     return data
 
 
@@ -69,7 +69,7 @@ def load_seeds(options: Namespace, data: Dataset) -> tuple[dict[str | None, Weig
     return listed.sets, negatives
 
 
-def _spare_typed_labels(options: Namespace, data: Dataset) -> None:
+def spare_typed_labels(options: Namespace, data: Dataset) -> None:
     """Refuse to write over labels that a person typed, unless the job's own files of labels hold them too."""
     # The labelling page adds to its output, and does not replace it.
     names = [name for name in options.output_options if options.command != "label"]

@@ -84,9 +84,12 @@ def make_parser() -> argparse.ArgumentParser:
             usage=f"%(prog)s {module.USAGE} [options]",
             prog=f"propagule {name}",
         )
-        add_data(command)
-        module.add_options(command)
-        add_reading(command)
+        if getattr(module, "OWN_DATA", False):
+            module.add_options(command)
+        else:
+            add_data(command)
+            module.add_options(command)
+            add_reading(command)
         add_threads(command)
         command.set_defaults(
             job=module.run,

@@ -50,7 +50,7 @@ class Dataset:
             if rows is not None and (path := sources.rows or sources.features):
                 network, rows = join(network, rows, path)
             self.nodes, self.columns = network.content.nodes, network.attributes
-        self._network, self._values = network, None if rows is None else rows.values  # In node order, as `columns` are.
+        self._network, self.values = network, None if rows is None else rows.values  # In node order, as `columns` are.
         prefix = None if network is None else second_prefix(self.nodes, network.content.sides)
         self.directory = Directory(self.nodes, prefix=prefix, columns=self.columns)
         if sources.names is not None:
@@ -97,10 +97,10 @@ class Dataset:
             if name not in self._meant and not (
                 role == "label" and labels is not None and name == sources.label_column
             ):
-                names = self.columns if self._values is None else self._values.schema.names
+                names = self.columns if self.values is None else self.values.schema.names
                 raise InputError(f"There is no column {name!r}." + f" The columns are {few(names, 15)}." * bool(names))
         graph = None if self._network is None else build(self._network, sources.graph or Path("the cluster"))
-        table, self._network, self._values = self._values, None, None  # They take more memory than the graph.
+        table, self._network, self.values = self.values, None, None  # They take more memory than the graph.
         if sources.features is None:
             assert graph is not None
             return graph

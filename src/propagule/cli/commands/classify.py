@@ -8,6 +8,7 @@ import propagule
 from propagule.cli.exports import obs_file
 from propagule.cli.options import SEVERAL, add_known, add_output, given, positive
 from propagule.cli.outcome import GLIMPSE, Outcome
+from propagule.cli.saving import add_saving, check_saving, model_file
 from propagule.errors import InputError
 from propagule.options import chosen_options
 from propagule.progress import advise, logger, stage
@@ -31,6 +32,7 @@ def add_options(command: ArgumentParser) -> None:
     add("--mu", type=float, metavar="X", **SEVERAL, help="published methods: the weight of smoothness")
     add("--sharpen", action=argparse.BooleanOptionalAction, help="ensemble: whether its members are sharpened")
     add = add_output(command, cluster=True)
+    add_saving(add)
     add("--probabilities", action="store_true", help="add a column for each class, and the chance of none")
     add("--keep-columns", action="store_true", help="add the columns of the features or rows")
 
@@ -54,6 +56,7 @@ def run(options: Namespace) -> Outcome:
     data = load(options)
     labels = data.labels(needed=True)
     graph = data.graph(labels)
+    check_saving(options, graph)
     with stage("Labelling"):
         known = labels.by_id(graph.nodes)
         result = propagule.classify(graph, known, options.method, min_confidence=options.min_confidence, **settings)
@@ -65,7 +68,7 @@ def run(options: Namespace) -> Outcome:
         table = table if result.novelty is None else table.assign(novelty=result.novelty)
     shown = np.argsort(result.given, kind="stable")[:GLIMPSE]
     columns = table.columns.intersection(["node", "name", "label", "confidence"], sort=False)
-    files = obs_file(options, data, table)
+    files = obs_file(options, data, table) | model_file(options, result, "classes")
     if options.keep_columns:
         table = with_own_columns(table, data, options.output)
     return Outcome(table, table.iloc[shown][columns], files | report_file(options, graph, result, data))
