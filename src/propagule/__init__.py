@@ -8,6 +8,7 @@ from propagule.errors import ConvergenceWarning, InputError, PropaguleWarning
 if TYPE_CHECKING:
     from propagule.api.classify import classify as classify
     from propagule.api.estimator import GraphClassifier as GraphClassifier
+    from propagule.api.estimator import GraphRegressor as GraphRegressor
     from propagule.api.labelling import Labelling as Labelling
     from propagule.api.predictor import Predictor as Predictor
     from propagule.api.predictor import load_model as load_model
@@ -31,6 +32,7 @@ _HOMES = {
     "Evaluation": "evaluation.result",
     "Graph": "graph.graph",
     "GraphClassifier": "api.estimator",
+    "GraphRegressor": "api.estimator",
     "Labelling": "api.labelling",
     "Predictor": "api.predictor",
     "Ranking": "api.ranking",

@@ -9,6 +9,7 @@ COMMANDS = [
     "classify",
     "regress",
     "tag",
+    "predict",
     "suggest",
     "label",
     "evaluate",
