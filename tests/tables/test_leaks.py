@@ -69,3 +69,14 @@ def test_a_table_of_nothing_but_leaks_is_refused():
     features = Features.from_table(pd.DataFrame({"by": np.where(LABELLED, "ann", None)}))
     with pytest.raises(InputError, match="'by' came from the labels"):
         features.without(features.leaks(np.arange(30)))
+
+
+def test_a_copy_of_many_numbered_classes_is_found_from_few_labels():
+    digits = np.arange(ROWS) * 7 % 10
+    features = Features.from_table(PLAIN.assign(digit=digits, near=np.where(CODES, digits, 9 - digits)))
+    assert list(features.leaks(np.arange(20), digits[:20], range(10))) == ["digit"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_with_no_labels_nothing_leaks():
+    assert leaks(np.array(["cat", "dog"])[CODES], classes=(), count=0) == {}

@@ -58,6 +58,11 @@ def columns(seed):
         "c": (4_000_000_000_000_000 // 10 + 7919 * owners, "link"),
         "d": ([f"10.{owner % 250}.{owner // 250}.7" for owner in owners], "link"),
         "e": ([f"{owner + 1} Long Acre Road, Springfield" for owner in owners], "link"),
+        "remote": ([f"192.168.{100 + owner // 150}.{100 + owner % 150}" for owner in owners], "link"),
+        "cc_num": (10**11 + 7919 * owners**3, "link"),
+        "zip": (501 + 150 * owners, "link"),
+        "country_code": (random.choice([840, 826, 276], ROWS), "category"),
+        "lines of code": (owners, "number"),
         "device_id": (owners, "link"),
         "paid": ([f"{'$€'[row % 2]}{amount}" for row, amount in enumerate(amounts)], "unused"),
         "country": (["fr"] * ROWS, "unused"),
@@ -202,3 +207,31 @@ def test_features_come_back_from_plain_arrays(tmp_path):
     np.testing.assert_array_equal(ours.points, theirs.points)
     np.testing.assert_array_equal(ours.links, theirs.links)
     np.testing.assert_array_equal(back.compact.query(ours.points).rows, features.compact.query(ours.points).rows)
+
+
+def seconds_of(cells):
+    table = typed_table(pd.DataFrame({"when": cells}))
+    assert table.schema.role("when") == "date"
+    return table.numbers([0])[:, 0]
+
+
+@pytest.mark.parametrize("spelling", ["%m/%d/%y", "%d.%m.%y", "%d-%b-%y"])
+@pytest.mark.parametrize(("first", "last"), [("1935", "2006"), ("2019", "2031")])
+def test_years_of_two_digits_keep_their_order(spelling, first, last):
+    days = pd.date_range(first, last, freq="47D", unit="s")
+    np.testing.assert_array_equal(seconds_of(days.strftime(spelling)), days.astype(np.int64))
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%d/%b/%Y:%H:%M:%S +0000",
+        "%a %b %d %H:%M:%S +0000 %Y",
+        "%Y%m%dT%H%M%SZ",
+        "%B %d, %Y at %I:%M %p",
+        "%d%b%Y:%H:%M",
+    ],
+)
+def test_the_times_of_logs_and_exports_are_dates(spelling):
+    times = pd.date_range("2021", periods=50, freq="9001min", unit="s")
+    np.testing.assert_array_equal(seconds_of(times.strftime(spelling)), times.astype(np.int64))

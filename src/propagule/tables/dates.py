@@ -16,8 +16,10 @@ _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?"
 _DATE = (
     r"([a-z]+,? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})|\d{4}[-/]\d\d|\d\d/\d{4}"
     rf"|{_MONTH} +\d\d?(st|nd|rd|th)?,? \d+"
-    rf"|(\d\d?(st|nd|rd|th|\.)?[- /]?)?{_MONTH},?[- /]?\d{{2,4}})((t|,? ){_CLOCK}.{{0,10}})?|{_CLOCK}"
+    rf"|(\d\d?(st|nd|rd|th|\.)?[- /]?)?{_MONTH},?[- /]?\d{{2,4}})((t|:|,? (at )?){_CLOCK}.{{0,10}})?|{_CLOCK}"
+    rf"|[a-z]+ {_MONTH} +\d\d? {_CLOCK}.{{0,10}} \d{{4}}|\d{{8}}t\d{{6}}z?"
 )
+_CENTURY, _YEAR_2000 = 36_525 * 86_400, 946_684_800  # In seconds.
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -38,9 +40,28 @@ def day_comes_first(words: pa.Array) -> bool:
     return bool(by_day < by_month)
 
 
+def century_start(words: pa.Array, day_first: bool) -> float | None:
+    """Where years have two digits, the time at which their century begins: amid the longest stretch with no date.
+
+    Any fixed year would cut through dates of birth, and make the oldest people the youngest.
+    """
+    short = words.filter(_lack_century(words)).sort()
+    seconds = parse_dates(short[:: 1 + len(short) // 1000], day_first)
+    if not len(times := np.sort(seconds[np.isfinite(seconds)] % _CENTURY)):
+        return None
+    gaps = np.diff(times, append=times[0] + _CENTURY)
+    middle = times[gaps.argmax()] + gaps.max() / 2
+    return float(_YEAR_2000 - (_YEAR_2000 - middle) % _CENTURY)
+
+
+def _lack_century(words: pa.Array) -> np.ndarray:
+    return ~pc.match_substring_regex(words, rf"\d{{4}}|^{_CLOCK}$").to_numpy(zero_copy_only=False)
+
+
 def parse_dates(words: pa.Array, day_first: bool) -> np.ndarray:
     """Words in lower case as seconds since 1970, with NaN for those that are no date."""
-    text = pd.Series(pd.array(words, dtype=TEXT))
+    spaced = pc.replace_substring_regex(words, r"([a-z]/?\d{4}):", r"\1 ")  # As in web logs: 06/jan/2021:12:00:00.
+    text = pd.Series(pd.array(spaced, dtype=TEXT))
     text = text.mask(text.str.fullmatch(_CLOCK), "1970-01-01 " + text).str.upper()
     seconds = np.full(len(text), np.nan)
     unread = text.str.contains(r"\d").to_numpy(bool, copy=True)
@@ -56,11 +77,14 @@ def parse_dates(words: pa.Array, day_first: bool) -> np.ndarray:
     return seconds
 
 
-def to_seconds(column: pa.ChunkedArray, day_first: bool = False) -> np.ndarray:
-    """A column of dates, times or durations as seconds, with NaN for gaps."""
+def to_seconds(column: pa.ChunkedArray, day_first: bool = False, century: float | None = None) -> np.ndarray:
+    """A column of dates, times or durations as seconds, with NaN for gaps. `century` is from `century_start`."""
     if not pa.types.is_temporal(column.type):
         cells = to_words(column)
-        return parse_dates(cells.words, day_first)[cells.codes]
+        seconds = parse_dates(cells.words, day_first)
+        if century is not None:
+            seconds -= _lack_century(cells.words) * _CENTURY * np.floor((seconds - century) / _CENTURY)
+        return seconds[cells.codes]
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("ms"))
     ticks = column.cast(pa.int32() if column.type.bit_width == 32 else pa.int64())

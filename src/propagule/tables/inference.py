@@ -123,7 +123,7 @@ def _last_resort(table: Table) -> Table:
     spare = {
         place: "number" if schema.columns[place] == ROW_NUMBERS else "text"
         for place in schema.positions("id", "link")
-        if schema.columns[place].reason != GIVEN and hint_of(schema.names[place]) in ("", "name")
+        if schema.columns[place].reason != GIVEN and hint_of(schema.names[place]) in ("", "code", "name")
     }
     if not spare or (schema.positions("link") and len(schema.names) > 1):
         return table

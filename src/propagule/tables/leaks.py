@@ -23,7 +23,8 @@ from propagule.tables.roles import MOST
 from propagule.tables.scaling import Scaling
 
 CHANCE = 1e-6  # Of a harmless column setting the labelled rows apart, that is still not believed.
-ENOUGH_LABELS = 50  # To tell a copy of labels such as yes and no from a good symptom.
+# To tell a copy of labels such as yes and no from a good symptom. With more classes, each agreement says more.
+ENOUGH_LABELS = 50
 
 _ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f", "0", "1"}
 
@@ -46,7 +47,7 @@ def find_leaks(
                 and _beyond_chance(size, len(others), inside + outside, outside)
             ):
                 found[place] = "filled in only on labelled rows"
-    if codes is not None and classes is not None:
+    if codes is not None and classes is not None and len(rows):
         found |= dict.fromkeys(_copies(encoder, encoded, rows, codes, classes), "it repeats the labels")
     return {encoder.schema.names[place]: reason for place, reason in sorted(found.items())}
 
@@ -109,7 +110,7 @@ def _copies(encoder: Encoder, encoded: Encoded, rows: np.ndarray, codes: np.ndar
         else:
             continue
         own_words = holders == [part] and not _ANSWERS.issuperset(words)
-        if own_words or len(labels) >= ENOUGH_LABELS:
+        if own_words or len(labels) * (len(set(labels)) - 1) >= ENOUGH_LABELS:
             yield from part.columns[same.mean(axis=0) >= (0.75 if own_words else 0.98)].tolist()
 
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from propagule.engine.sampling import sample_rows
 from propagule.errors import InputError
 from propagule.tables.cells import Parsed, Words, is_text, parse_numbers, to_words, unclear_mark, words_per_cell
-from propagule.tables.dates import day_comes_first, look_like_dates, parse_dates
+from propagule.tables.dates import century_start, day_comes_first, look_like_dates, parse_dates
 from propagule.tables.naming import Hint, hint_of, words_of
 from propagule.tables.schema import NUMBERS, Column
 from propagule.tables.table import holds_vectors, to_floats
@@ -28,6 +28,7 @@ ROW_NUMBERS = Column("id", "it numbers the rows")
 _NAMED_ID = Column("id", "by its name")
 _LINK = Column("link", "many values, each in few rows")
 _CATEGORY = Column("category")
+_IP = r"^[12]?\d\d?(\.[12]?\d\d?){3}$"  # 192.168.100.254 has the shape of a number with points between thousands.
 
 
 class Reading(NamedTuple):
@@ -93,6 +94,8 @@ def _as_numbers(cells: pa.ChunkedArray, mark: str | None, forced: bool) -> Parse
             return None
     parsed = parse_numbers(cells, mark)
     bad, good = 0 if parsed.failed is None else parsed.failed.true_count, len(cells) - parsed.numbers.null_count
+    if not forced and parsed.mark == "," and 0 < good <= pc.sum(pc.match_substring_regex(cells, _IP)).as_py():
+        return None
     if forced or not bad:
         return None if bad > max(good, 1) else parsed
     if bad == 1:
@@ -122,7 +125,7 @@ def _judge_numbers(values: np.ndarray, cells: pa.ChunkedArray, name: Hashable) -
         return _CATEGORY if low and len(values) < MOST * size else NUMBERS  # A tick or nothing.
     if np.isinf(high - low) or np.any(values != np.floor(values)):
         return NUMBERS
-    if hint in ("key", "id"):
+    if hint in ("key", "id", "code"):
         return _judge_tokens(to_words(cells), hint)
     if hint == "row" and FEW * len(pd.unique(values)) > size:  # They repeat where tables were stacked.
         return _NAMED_ID
@@ -162,8 +165,10 @@ def _judge_words(column: Words, name: Hashable) -> Column:
 
 def _as_dates(words: pa.Array, reason: str = "") -> Column | None:
     day_first = day_comes_first(words)
-    read = np.isfinite(parse_dates(words.sort()[:: 1 + len(words) // 200], day_first))
-    return Column("date", reason, day_first=day_first) if 2 * read.sum() > len(read) else None
+    some = words.sort()[:: 1 + len(words) // 200]
+    if 2 * np.isfinite(parse_dates(some, day_first)).sum() <= len(some):
+        return None
+    return Column("date", reason, day_first=day_first, century=century_start(words, day_first))
 
 
 def _are_phrases(words: pa.Array, name: Hashable) -> bool:
@@ -173,7 +178,7 @@ def _are_phrases(words: pa.Array, name: Hashable) -> bool:
     hint = "" if "".join(words_of(name)).endswith("mail") else hint_of(name)  # With spaces, it is the message.
     if _share(words, r"^\d+\w?,? \pL") > MOST and not hint:  # A house number.
         hint = "thing"
-    return words_per_cell(words) >= {"": 1.75, "name": 3}.get(hint, FEW)
+    return words_per_cell(words) >= {"": 1.75, "code": 3, "name": 3}.get(hint, FEW)
 
 
 def _share(words: pa.Array, pattern: str) -> float:

@@ -21,6 +21,7 @@ class Column:
     reason: str = ""
     decimal_mark: str = "."
     day_first: bool = False
+    century: float | None = None  # Years of two digits fall in the hundred years from this time, in seconds.
     length: int = 0  # Of the vector in each cell, if the cells hold vectors.
 
 

@@ -59,7 +59,7 @@ class Table:
         for target, position, column in zip(values.T, positions, columns, strict=True):
             cells = self.column(position)
             timed = column.role == "date" or pa.types.is_temporal(cells.type)
-            target[:] = to_seconds(cells, column.day_first) if timed else to_floats(cells)
+            target[:] = to_seconds(cells, column.day_first, column.century) if timed else to_floats(cells)
         return values
 
     def take(self, rows: np.ndarray) -> "Table":
