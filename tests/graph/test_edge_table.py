@@ -228,3 +228,36 @@ def test_integers_close_together_keep_their_edges_and_come_out_sorted(pairs, shi
     edges = parse_edges(pairs)
     assert listed(edges) == pairs
     assert edges.nodes.tolist() == sorted({node for pair in pairs for node in pair})
+
+
+def transfers(names):
+    """Each column whose name is in capitals holds a few kinds, and each other one many accounts."""
+    random = np.random.default_rng(0)
+    cells = {name.lower(): random.integers(4 if name.isupper() else 80, size=200) for name in names.split()}
+    return pd.DataFrame(cells).map("x{}".format)
+
+
+@pytest.mark.parametrize(
+    ("names", "source"),
+    [
+        ("FROM_BANK from_account TO_BANK to_account", "from_account"),
+        ("SOURCE_TYPE source_id TARGET_TYPE target_id", "source_id"),
+        ("FROM_CURRENCY TO_CURRENCY payer payee", "payer"),
+        ("src_port dst_port SRC_IP DST_IP", "src_ip"),
+        ("from_date to_date person1 person2", "person1"),
+        ("source_name target_name source_id target_id", "source_name"),
+        ("FROM_COUNTRY TO_COUNTRY product vessel", "from_country"),
+    ],
+)
+def test_columns_that_describe_the_ends_are_not_the_ends(names, source):
+    assert choose_columns(transfers(names)).source == source
+
+
+def test_banks_beside_unpaired_accounts_are_not_guessed():
+    with pytest.raises(InputError, match="--source"):
+        choose_columns(transfers("FROM_BANK account TO_BANK account.1"))
+
+
+@pytest.mark.parametrize("name", ["zip", "port", "channel_code", "invoice_no", "txid", "fraud", "padj", "pubmed"])
+def test_codes_flags_and_p_values_are_no_weights(name):
+    assert choose_columns(transfers("src dst").assign(**{name: np.arange(200) % 7})).weight is None

@@ -19,6 +19,7 @@ from propagule.graph.column_samples import (
     shared_values,
 )
 from propagule.ids import few
+from propagule.tables.naming import hint_of
 
 SAMPLE_ROWS = 1000
 
@@ -38,6 +39,7 @@ NOT_WEIGHT_WORDS = {
     "time", "timestamp", "datetime", "date", "day", "week", "month", "year", "ts", "t", "epoch", "created", "at",
     "step", "id", "key", "index", "type", "kind", "label", "class", "layer", "relation", "sign", "is", "directed",
     "distance", "dist", "length", "cost", "km", "miles", "rank", "p", "pvalue", "pval", "evalue", "fdr",
+    "padj", "q", "qvalue", "qval", "pubmed", "pmid", "port", "fraud", "flag", "flagged",
 }  # fmt: skip
 # A column whose name ends in one of these words holds no nodes.
 MEASURE_WORDS = {"time", "timestamp", "datetime", "date", "weight", "score", "probability", "similarity", "amount"}
@@ -146,7 +148,7 @@ def _choose_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable]:
     if has_header and (len(names) > 2 or words(names[-1]) == ["weight"]):
         names = [name for name in names if not is_row_number(name) and " ".join(words(name)) not in WEIGHT_NAMES]
     names = names[:50]
-    if has_header and (ends := _named_ends(names)):
+    if has_header and (ends := _named_ends(sample[names])):
         return ends
     if len(names) == 2:
         return names[0], names[1]
@@ -162,19 +164,43 @@ def _choose_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable]:
         first, second = (sample[name] for name in possible)
         if shared_values(first, second) > 0 or not (is_numeric(first) or is_numeric(second)):
             return possible[0], possible[1]
-    raise InputError(
+    raise _unclear(sample)
+
+
+def _named_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable] | None:
+    """The source and then the target, wherever they stand. Fields differ on which of a head and a tail comes first."""
+    pairs = []
+    for first, second in combinations(sample.columns, 2):
+        if are_pair(first, second, END_WORDS):
+            difference = next(pair for pair in zip(words(first), words(second), strict=True) if pair[0] != pair[1])
+            pairs.append((first, second) if difference in END_WORDS or "head" in difference else (second, first))
+    if len(sample.columns) > 3:
+        pairs = [pair for pair in pairs if not MEASURE_WORDS.intersection(words(pair[0])[-1:])]
+    if not pairs or _names_nodes(pairs[0][0]):
+        return next(iter(pairs), None)
+    # Columns such as from_country and to_country may be the ends, or may only describe them.
+    values = {name: set(cell_texts(cells)) for name, cells in sample.items()}
+    variety = len(values[pairs[0][0]] | values[pairs[0][1]])
+    for first, second in pairs[1:]:
+        if _names_nodes(first):  # With about as many values, they are the same nodes under other names.
+            return pairs[0] if variety / 2 <= len(values[first] | values[second]) <= 2 * variety else (first, second)
+    varied = [name for name in values if len(values[name]) > 2 * variety and KIND_WORDS.intersection(words(name))]
+    if any(shared_values(sample[one], sample[other]) > 0.1 for one, other in combinations(varied, 2)):
+        raise _unclear(sample)
+    return pairs[0]
+
+
+def _names_nodes(name: Hashable) -> bool:
+    """As `source`, `from_id` and `src_ip` do, but `source_type` does not."""
+    parts = words(name)
+    return len(parts) == 1 or bool({parts[0], parts[-1]} & {"id", "node"}) or parts[-1] in KIND_WORDS
+
+
+def _unclear(sample: pd.DataFrame) -> InputError:
+    return InputError(
         f"It is not clear which two columns hold the nodes, among {few(sample.columns, 15)}. "
         "Name them with source= and target= (--source and --target)."
     )
-
-
-def _named_ends(names: list[Hashable]) -> tuple[Hashable, Hashable] | None:
-    """The source and then the target, wherever they stand. Fields differ on which of a head and a tail comes first."""
-    for first, second in combinations(names, 2):
-        if are_pair(first, second, END_WORDS):
-            difference = next(pair for pair in zip(words(first), words(second), strict=True) if pair[0] != pair[1])
-            return (first, second) if difference in END_WORDS or "head" in difference else (second, first)
-    return None
 
 
 def _twin_ends(names: list[Hashable]) -> tuple[Hashable, Hashable] | None:
@@ -223,9 +249,9 @@ def _choose_weight(others: pd.DataFrame) -> Hashable | None:
     column = others[names[0]]
     if is_categorical(column):  # Such as the key of a `key=value` folder.
         return None
-    if NOT_WEIGHT_WORDS.intersection(words(names[0])) or not is_numeric(column) or holds_times(column):
+    if NOT_WEIGHT_WORDS.intersection(words(names[0])) or hint_of(names[0]) in ("id", "code"):
         return None
-    return names[0]
+    return names[0] if is_numeric(column) and not holds_times(column) else None
 
 
 def _is_measure(column: pd.Series) -> bool:
