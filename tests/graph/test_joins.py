@@ -1,11 +1,13 @@
 """Ids win wherever there are ids, position serves where nothing contradicts it, and the rest is refused."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
-from propagule import Graph, InputError, PropaguleWarning
+from propagule import Graph, InputError, PropaguleWarning, rank
 from propagule.graph.aligning import aligned, own_nodes
 from propagule.graph.features import Features
 from propagule.ids import as_index
@@ -15,7 +17,7 @@ NUMBERS = pd.DataFrame({"x": np.arange(30) + 0.5})  # Row i describes node i.
 
 
 def joined(table, nodes, **options):
-    table, _ = aligned(table, as_index(nodes), None, [], **options)
+    table, *_ = aligned(table, as_index(nodes), None, [], **options)
     return (table.column(table.schema.position("x")).to_numpy() - 0.5).tolist()
 
 
@@ -37,7 +39,7 @@ def test_rows_join_by_id_in_any_order(spell, name, form):
 
 
 def test_the_column_of_ids_is_no_feature():
-    table, _ = aligned(NUMBERS.assign(entrez=np.arange(30) * 37 + 5), as_index(ORDER * 37 + 5), None, [])
+    table, *_ = aligned(NUMBERS.assign(entrez=np.arange(30) * 37 + 5), as_index(ORDER * 37 + 5), None, [])
     assert table.schema.named("number") == ["x"]
 
 
@@ -88,7 +90,7 @@ def test_a_transposed_matrix_is_called_so():
 def test_identifiers_need_no_features(bipartite, columns):
     pairs = pd.DataFrame({"account": ["a", "b", "c"], "device": ["d1", "d1", "d2"]})
     graph = Graph.from_edges(pairs[columns], bipartite=bipartite)
-    table, sides = aligned(NUMBERS[:3].assign(account=list("cba")), graph.nodes, graph.sides, graph.layers)
+    table, _, sides = aligned(NUMBERS[:3].assign(account=list("cba")), graph.nodes, graph.sides, graph.layers)
     found = pd.Series(table.column(0).to_numpy(), graph.nodes)
     assert found.dropna().to_dict() == {"a": 2.5, "b": 1.5, "c": 0.5}
     assert len(set(zip(sides, found.isna(), strict=True))) == 2
@@ -100,3 +102,33 @@ def test_a_table_alone_is_never_given_ids_that_contradict_its_own():
         assert own_nodes(frame, None, features).tolist() == list(range(30))
     with pytest.raises(InputError, match="another order"):
         own_nodes(frame.set_index("id"), ORDER[::-1], features)
+
+
+@pytest.mark.parametrize("spell", [int, str, "a{}".format])
+@pytest.mark.parametrize("keyed", [lambda table: table, lambda table: table.set_index("id")])
+def test_rows_with_no_edge_become_nodes_and_are_ranked(spell, keyed):
+    ids = [spell(number) for number in range(100, 130)]
+    table = keyed(pd.DataFrame({"id": ids, "x": np.arange(30) % 10 + 0.5}).iloc[::-1])
+    edges = Graph.from_edges(list(pairwise(ids[:20])), directed=True)
+    graph = edges.with_features(table)
+    assert graph.nodes.tolist() == edges.nodes.tolist() + ids[:19:-1]
+    assert graph.nodes.dtype == edges.nodes.dtype
+    for operator, before in zip((graph.edges, *graph.arrows), (edges.edges, *edges.arrows), strict=True):
+        np.testing.assert_array_equal(operator.product(np.eye(30)), np.pad(before.product(np.eye(20)), (0, 10)))
+    points = pd.Series(graph.features.points[:, 0], graph.nodes)
+    np.testing.assert_array_equal(points[ids[20:]], points[ids[:10]])
+    assert rank(graph, [ids[0], ids[25]]).candidates.sum() == 28
+
+
+def test_a_row_with_no_edge_is_of_the_other_rows_kind_and_earlier_links_stay():
+    graph = Graph.from_edges(pd.DataFrame({"device": [1, 1, 2], "account": [1, 2, 3]}), bipartite=True)
+    graph = graph.with_features(pd.DataFrame({"account": [1, 2, 3], "card": list("aba")}), links=["card"])
+    graph = graph.with_features(pd.DataFrame({"account": [4, 1, 2, 3], "age": [20.5, 31.5, 40.5, 22.5]}))
+    assert (graph.nodes[-1], graph.sides[-1]) == ("account:4", 1)
+    assert graph.nodes[graph.layers[1].edges.degrees > 0].tolist() == ["account:1", "account:3"]
+
+
+def test_a_graph_that_is_given_its_nodes_keeps_to_them():
+    with pytest.warns(PropaguleWarning, match="Left out 1 rows"):
+        graph = Graph(1 - np.eye(2), ["a", "b"], pd.DataFrame({"x": [1.5, 2.5, 4.5]}, list("cba")))
+    assert graph.nodes.tolist() == ["a", "b"]

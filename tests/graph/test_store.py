@@ -69,13 +69,6 @@ def test_a_file_of_version_2_opens_whole():
     assert new.links[0].tolist() == [graph.features.links[0].codes[0], -1]
 
 
-def test_arrays_without_neighbours_need_no_search(monkeypatch):
-    with monkeypatch.context() as patched:
-        patched.delattr("propagule.neighbours.search.Search.among_points")
-        graph = pg.Graph.from_arrays(GRAPHS["wide"]().to_arrays(neighbours=False))
-    np.testing.assert_array_equal(graph.features.full.neighbours.rows, GRAPHS["wide"]().features.full.neighbours.rows)
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -18,6 +18,7 @@ from propagule.graph.joins import (
     names_ids,
     spare_rows,
     transposed,
+    with_more_nodes,
     without_rows,
 )
 from propagule.graph.layers import Layer
@@ -38,8 +39,12 @@ def aligned(
     *,
     schema: Any = None,
     embedding: str | None = None,
-) -> tuple[Table, np.ndarray | None]:
-    """The rows of `source` in node order, and the two kinds of node if the rows describe only one of them."""
+    grow: bool = False,
+) -> tuple[Table, pd.Index, np.ndarray | None]:
+    """The rows of `source` in node order, the nodes, and their two kinds if the rows describe only one of them.
+
+    With `grow`, rows that are no node become the last nodes. Otherwise they are left out.
+    """
     table = as_table(source, embedding)
     size = len(table)
     ids, name, column = _ids_in(source, table, nodes, sides, schema if isinstance(schema, Mapping) else {})
@@ -54,7 +59,7 @@ def aligned(
                 f"The features have no ids, so their rows are taken in the order of graph.nodes: {few(nodes)}. If "
                 "they are in the order of the nodes' numbers, pass a data frame with those as its index."
             )
-        return table, sides
+        return table, nodes, sides
     places = match_rows(nodes, sides, make_index(ids, size), name)
     if sides is None and (places < 0).any():
         sides = _kinds(layers, places >= 0)
@@ -63,13 +68,17 @@ def aligned(
             f"The features have no row for node {few(nodes[lacking], 3)}. Index them by node id, or drop their ids "
             "and call reset_index(drop=True) if they are in node order."
         )
-    if len(spare := spare_rows(places, size)):
+    if len(spare := spare_rows(places, size)) and grow:
+        logger.info(f"Rows of features with no edge, kept as nodes: {len(spare):,}.")
+        nodes, sides = with_more_nodes(nodes, sides, as_index(ids)[spare], name, places)
+        places = np.concatenate([places, spare])
+    elif len(spare):
         advise(f"Left out {len(spare):,} rows of features that are not in the graph: {few(ids[spare])}.")
     logger.info(f"Features are matched to the nodes by {'their index' if column is None else f'column {column!r}'}.")
     if column is not None or (places < 0).any():  # The roles are inferred before rows of gaps are added.
         roles: dict[Hashable, str] = {} if column is None else {column: "id"}
         table = typed_table(table, roles | dict(schema) if isinstance(schema, Mapping) else schema or roles)
-    return table if np.array_equal(places, np.arange(size)) else table.take(places), sides
+    return table if np.array_equal(places, np.arange(size)) else table.take(places), nodes, sides
 
 
 def own_nodes(source: Any, nodes: Any, features: "Features") -> Any:

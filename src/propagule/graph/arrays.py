@@ -1,4 +1,4 @@
-"""A graph as plain arrays, with no pickle: what a saved graph holds, and what a saved model embeds.
+"""A graph as plain arrays, with no pickle, as a saved graph holds it.
 
 Format 2 holds `propagule_format`, and:
 
@@ -36,7 +36,19 @@ VERSION = 2
 Arrays = Mapping[str, np.ndarray]
 
 
-def id_arrays(nodes: pd.Index) -> dict[str, np.ndarray]:
+def graph_arrays(
+    nodes: pd.Index, layers: Sequence[Layer], sides: np.ndarray | None, table: "Features | None"
+) -> dict[str, Any]:
+    """The arrays of the newest format. Any neighbour search that is still due runs now."""
+    arrays = {MARK: np.array(VERSION), **_id_arrays(nodes), **_layer_arrays(layers)}
+    if sides is not None:
+        arrays["sides"] = sides
+    if table is not None:
+        arrays |= table.to_arrays() | (table.neighbour_arrays() if table.points.shape[1] else {})
+    return arrays
+
+
+def _id_arrays(nodes: pd.Index) -> dict[str, np.ndarray]:
     if isinstance(nodes.dtype, np.dtype) and nodes.dtype.kind in "biufMm":
         return {"nodes": nodes.to_numpy()}
     return {"nodes_json": _as_json(nodes.tolist())}
@@ -47,7 +59,7 @@ def read_ids(arrays: Arrays) -> pd.Index:
     return make_index(ids, len(ids))
 
 
-def layer_arrays(layers: Sequence[Layer]) -> dict[str, np.ndarray]:
+def _layer_arrays(layers: Sequence[Layer]) -> dict[str, np.ndarray]:
     arrays = {"layers_json": _as_json([layer.name for layer in layers])}
     for number, layer in enumerate(layers):
         if isinstance(layer.edges, LinkEngine) and layer.values is not None:

@@ -13,8 +13,8 @@ from propagule.engine.combination import combine
 from propagule.engine.protocol import Engine, Operator
 from propagule.engine.threads import parallel_map
 from propagule.errors import InputError
-from propagule.graph import arrays as stored
 from propagule.graph.adjacency import from_edge_list, from_matrices
+from propagule.graph.arrays import graph_arrays
 from propagule.graph.edge_list import EdgeList, stack_layers, without_spaced_twins
 from propagule.graph.edge_table import parse_edges
 from propagule.graph.layers import Layer, largest_unit, link_layer, summed_arrows, summed_edges
@@ -35,7 +35,7 @@ class Graph:
     Args:
         adjacency: A square SciPy or NumPy matrix or data frame, or a mapping from each layer's name to one.
         nodes: The ids. They default to a data frame's index, or else to 0 to n − 1.
-        features: A table with one row a node, as for `with_features`.
+        features: A table with one row a node, matched as in `with_features`. Rows that are no node are left out.
         directed: Whether an entry is an arrow from its row to its column.
     """
 
@@ -47,7 +47,7 @@ class Graph:
 
     def __init__(self, adjacency: Any, nodes: Any = None, features: Any = None, directed: bool = False) -> None:
         graph = self.assemble(*from_matrices(adjacency, nodes, bool(directed)))
-        self.__dict__.update((graph if features is None else graph.with_features(features)).__dict__)
+        self.__dict__.update((graph if features is None else graph._joined(features, "auto", grow=False)).__dict__)
 
     @classmethod
     def from_edges(cls, edges: Any, **columns: Any) -> "Graph":
@@ -100,15 +100,6 @@ class Graph:
         features = Features.from_table(table, metric, **options)
         nodes = own_nodes(table, nodes, features)
         return cls.assemble(make_index(nodes, features.size)).with_encoded(features)
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Graph":
-        """The graph that gave these `to_arrays`. Damaged ones raise KeyError, TypeError or ValueError."""
-        if (version := int(arrays[stored.MARK])) > stored.VERSION:
-            raise InputError(f"This is a saved graph of format {version}, from a later release. Upgrade propagule.")
-        nodes = stored.read_ids(arrays)
-        graph = cls.assemble(nodes, stored.read_layers(arrays, len(nodes)), sides=arrays.get("sides"))
-        return graph.with_encoded(stored.read_table(arrays, len(nodes)))
 
     @classmethod
     def assemble(
@@ -168,19 +159,34 @@ class Graph:
         text_model: str | None = None,
         embedding: str | None = None,
     ) -> "Graph":
-        """The same nodes and edges with this table, whose rows are matched to the nodes by id, or else by position.
+        """The same edges with this table, whose rows are matched to the nodes by id, or else by position.
 
-        It replaces any earlier table's features. That table's link layers stay, unless this one has a column of the
-        same name. The options are those of `from_features`.
+        Rows with other ids, such as accounts that have no edge, become the last nodes, except on a cluster. The table
+        replaces any earlier one's features. That one's link layers stay, unless this one has a column of the same
+        name. The options are those of `from_features`.
         """
+        options = {"links": links, "schema": schema, "text_model": text_model, "embedding": embedding}
+        return self._joined(table, metric, grow=all(layer.local for layer in self.layers), **options)
+
+    def _joined(self, table: Any, metric: str, grow: bool, embedding: Any = None, **options: Any) -> "Graph":
         from propagule.graph.aligning import aligned  # Imported here because an edge list needs none of it.
         from propagule.graph.features import Features
 
-        table, sides = aligned(table, self.nodes, self.sides, self.given_layers, schema=schema, embedding=embedding)
-        features = Features.from_table(table, metric, links=links, schema=schema, text_model=text_model)
+        table, nodes, sides = aligned(
+            table,
+            self.nodes,
+            self.sides,
+            self.given_layers,
+            schema=options.get("schema"),
+            embedding=embedding,
+            grow=grow,
+        )
+        features = Features.from_table(table, metric, **options)
         columns = {str(name) for name in features.schema.names} if features.schema else set()
         kept = [layer for layer in self.layers if not layer.link or layer.name not in columns]
-        return self.assemble(self.nodes, kept, sides=sides).with_encoded(features)
+        if len(nodes) > len(self):
+            kept = [layer.padded(len(nodes) - len(self)) for layer in kept]
+        return self.assemble(nodes, kept, sides=sides).with_encoded(features)
 
     def with_encoded(self, features: "Features | None") -> "Graph":
         """This graph with an encoded table and its link layers, in place of its own table and that one's."""
@@ -190,21 +196,10 @@ class Graph:
         ]
         return self.assemble(self.nodes, [*self._layers_beside_table(), *links], features, self.sides)
 
-    def to_arrays(self, neighbours: bool = True) -> dict[str, np.ndarray]:
-        """The graph as plain arrays. With `neighbours` they include the search's results, and it runs if it has not."""
-        arrays = {stored.MARK: np.array(stored.VERSION), **stored.id_arrays(self.nodes)}
-        arrays |= stored.layer_arrays(self._layers_beside_table())
-        if self.sides is not None:
-            arrays["sides"] = self.sides
-        if self.table is not None:
-            arrays |= self.table.to_arrays()
-        return arrays | (self.features.neighbour_arrays() if neighbours and self.features else {})
-
     def save(self, path: str | PathLike[str]) -> None:
         """Write the graph with its neighbours to a `.npz` file, whole or not at all. `read_graph` opens it."""
         with replacing(Path(path)) as temporary, temporary.open("wb") as file:
-            arrays: dict[str, Any] = self.to_arrays()
-            np.savez(file, **arrays)
+            np.savez(file, **graph_arrays(self.nodes, self._layers_beside_table(), self.sides, self.table))
 
     def derived(self, key: Hashable, build: Callable[[], Value]) -> Value:
         """`build()`, worked out once for this graph and kept under `key`."""

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from propagule.errors import InputError
 from propagule.graph.edge_columns import KIND_WORDS, is_row_number, words
-from propagule.ids import as_index, as_text, few, fold, sole_match, tidy
+from propagule.ids import TEXT, as_index, as_text, few, fold, sole_match, tidy
 from propagule.progress import advise
 
 ID_WORDS = {"id", "ids", "node", "nodes", "name", "barcode", "key"}
@@ -22,6 +22,8 @@ SEARCHED_COLUMNS = 100  # Further right, only a column that is named like ids is
 SAMPLE = 30  # Cells that show a column to hold repeats or fractions, which spares reading it all.
 NEARLY_ALL = 0.8  # With this share of distinct cells a column is ids with a fault, which is then refused.
 FEWEST_ROWS = 10  # In fewer, a column of counts can equal the nodes' numbers by chance.
+
+_WHOLE = r"^(0|[1-9]\d{0,17})$"
 
 
 def names_ids(name: Hashable) -> bool:
@@ -106,12 +108,26 @@ def spare_rows(places: np.ndarray, size: int) -> np.ndarray:
     return np.flatnonzero(np.bincount(places[places >= 0], minlength=size) == 0)
 
 
+def with_more_nodes(
+    nodes: pd.Index, sides: np.ndarray | None, ids: pd.Index, name: Hashable, places: np.ndarray
+) -> tuple[pd.Index, np.ndarray | None]:
+    """The nodes and their sides, followed by the `ids` of spare rows, which are of the kind that the other rows are."""
+    text = qualified(as_text(ids), name, nodes, sides)
+    if sides is not None:
+        sides = np.pad(sides, (0, len(ids)), constant_values=np.bincount(sides[places >= 0]).argmax())
+    if nodes.dtype == TEXT:
+        ids = as_index(text)
+    elif nodes.dtype.kind in "iu" and pc.all(pc.match_substring_regex(text, _WHOLE)).as_py():
+        ids = as_index(text.cast(pa.int64()))
+    return nodes.append(ids).rename(None), sides
+
+
 def first_number(nodes: pd.Index, size: int) -> int | None:
     """0 if every node is one of the numbers 0 to `size` − 1, 1 if the nodes are exactly 1 to `size`, or else None."""
     if len(nodes) > size or not all(str(node).isdecimal() for node in nodes[:SAMPLE]):
         return None
     text = as_text(nodes)
-    if not pc.all(pc.match_substring_regex(text, r"^(0|[1-9]\d{0,17})$")).as_py():
+    if not pc.all(pc.match_substring_regex(text, _WHOLE)).as_py():
         return None
     numbers = text.cast(pa.int64()).to_numpy()
     if numbers.max(initial=0) < size:

@@ -1,7 +1,7 @@
 """A layer: one kind of edge among a graph's nodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from propagule.engine.combination import SumOperator, combine
 from propagule.engine.links import LinkEngine
+from propagule.engine.local import LocalOperator
 from propagule.engine.protocol import Engine, Operator
 from propagule.engine.rows import SparseRows
 from propagule.errors import InputError
@@ -44,6 +45,22 @@ class Layer:
     def edge_count(self) -> int:
         """The number of edges, or of arrows, in a layer that is not a link."""
         return self.edges.entries // 2 if self.outgoing is None else self.outgoing.entries
+
+    @property
+    def local(self) -> bool:
+        """Whether the edges are in this process, and not on a cluster."""
+        return isinstance(self.edges, LocalOperator | LinkEngine)
+
+    def padded(self, count: int) -> "Layer":
+        """A `local` layer with `count` more nodes, which have no edge."""
+
+        def pad(rows: SparseRows) -> SparseRows:
+            return replace(rows, indptr=np.pad(rows.indptr, (0, count), "edge"))
+
+        if isinstance(self.edges, LinkEngine):
+            return replace(self, edges=LinkEngine(pad(self.edges.held), self.edges.weights))
+        ways: dict[str, Any] = {"edges": self.edges, "outgoing": self.outgoing, "incoming": self.incoming}
+        return replace(self, **{name: type(way)(pad(way.rows)) for name, way in ways.items() if way is not None})
 
     def shared_value(self, row: int) -> Any:
         """The value that joins this row to all of its neighbours in a link layer. Otherwise None."""
