@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextvars import copy_context
 from dataclasses import replace
 
+from propagule.engine.threads import thread_count, use_threads
 from propagule.page.tasks import Task
 from propagule.progress import logger, quietly
 
@@ -47,7 +48,7 @@ class Learner:
                     self._idle.set()
                     return
             try:
-                with quietly():
+                with quietly(), use_threads(max(thread_count() - 1, 1)):  # One core is left for the browser.
                     self.advice = self._task.advise(*known)
             except Exception as error:  # Labelling can go on without a model, and the next answer tries again.
                 note = f"The model could not learn from the latest answers: {str(error) or type(error).__name__}"
