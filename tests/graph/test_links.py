@@ -90,3 +90,14 @@ def test_links_join_given_edges_and_outlast_another_table():
     assert directed_pagerank(*graph.arrows, np.eye(60)[5])[1][:5].tolist() == [False] * 4 + [True]
     assert [layer.name for layer in graph.with_features(table[["age"]]).layers] == ["edges", "device"]
     assert [layer.name for layer in graph.with_features(table, links=["card"]).layers] == ["edges", "card"]
+
+
+def test_published_methods_add_only_named_links_to_given_edges():
+    edges = pg.planted_graph((30, 30), within=6, between=1)[0]
+    table = pd.DataFrame({"device": [f"d{row % 45}" for row in range(60)]})
+    guessed, named = edges.with_features(table), edges.with_features(table, links=["device"])
+    assert [layer.name for layer in guessed.layers] == ["edges", "device"]
+    jobs = [lambda graph: pg.classify(graph, {0: "a", 59: "b"}, "laplacian")]
+    for job in jobs:
+        np.testing.assert_array_equal(job(guessed).scores, job(edges).scores)
+        assert not np.allclose(job(named).scores, job(edges).scores)

@@ -22,6 +22,14 @@ PUBLISHED = {
 }
 
 
+def without_guessed_links(graph: Graph) -> Graph:
+    """What a published method sees. Beside given edges it ignores a table, but for the links that the user named."""
+    if not graph.given_layers or graph.table is None or not (guessed := graph.table.guessed_links):
+        return graph
+    layers = [layer for layer in graph.layers if not layer.link or layer.name not in guessed]
+    return graph.derived(without_guessed_links, lambda: Graph.assemble(graph.nodes, layers, sides=graph.sides))
+
+
 def published(
     graph: Graph,
     given: Given,
@@ -31,6 +39,7 @@ def published(
     sharpen: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scores and the probabilities. A node that no label reaches has only zeros in both."""
+    graph = without_guessed_links(graph)
     if (graph.given_layers or graph.features is None) and n_neighbors is not None:
         raise InputError("This graph has edges of its own, so n_neighbors would be ignored. Leave it out.")
     grid = method == "ensemble"

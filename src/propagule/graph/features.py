@@ -14,6 +14,7 @@ from propagule.neighbours.projection import Projection
 from propagule.neighbours.space import Space
 from propagule.tables.encoder import Encoded, Encoder, fit_encoder
 from propagule.tables.leaks import drop_columns, find_leaks
+from propagule.tables.roles import GIVEN
 from propagule.tables.schema import Schema
 from propagule.tables.stored import pack, unpack
 
@@ -74,6 +75,11 @@ class Features:
             return []
         names, pairs = self.encoder.schema.names, zip(self.encoder.links, self.encoded.links, strict=True)
         return [Link(names[link.columns[0]], codes, link.values) for link, codes in pairs]
+
+    @property
+    def guessed_links(self) -> set[str]:
+        """The names of the link layers that were recognised, and not named by the user."""
+        return {str(link.name) for link in self.links if self.schema and self.schema[link.name].reason != GIVEN}
 
     @cached_property
     def blocks(self) -> list[Block]:
