@@ -10,6 +10,8 @@ from propagule.engine.protocol import Engine
 # Every degree is raised by this share of the mean, which keeps dangling trees from taking the first places.
 RAISE = 0.2
 ROUNDS = 6
+# Eigenvectors that are sought. Large graphs trade some of them for memory.
+WIDTH, NARROW_WIDTH, LARGE = 128, 64, 300_000
 
 
 def degree_scale(engine: Engine) -> np.ndarray:
@@ -43,11 +45,10 @@ class Spectrum:
     """The `eigenvectors` of `engine`, found when first needed."""
 
     engine: Engine
-    width: int
 
     @cached_property
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        return eigenvectors(self.engine, self.width)
+        return eigenvectors(self.engine, WIDTH if self.engine.size <= LARGE else NARROW_WIDTH)
 
     def positions(self, power: int) -> np.ndarray:
         """Rows of length 1, each vector weighted by its value to this `power`. A higher one sees coarser groups."""

@@ -8,6 +8,7 @@ from scipy import sparse
 from propagule.engine.protocol import Operator
 from propagule.graph import columns
 from propagule.graph.graph import Graph
+from propagule.graph.spectrum import Spectrum
 from propagule.graph.views import View, views_of
 
 # PageRank's α, and its steps.
@@ -27,6 +28,9 @@ def _views(graph: Graph) -> list[View]:
     if names := ["degrees"] * ("degrees" in first) + ["row lengths"] * (bag is not None):
         wide.append(View(" and ".join(names), "sizes", partial(_sizes, graph, first.get("degrees"), bag)))
         views.append(wide[-1])
+    if "dense columns" not in first:  # In a bare network, the nodes' places stand in for their columns.
+        places = partial(Spectrum(first["network"].edges).positions, 3)
+        views.append(View("position in the network", "dense columns", places))
     if "smoothed" in first:
         views.append(View(first["smoothed"].name, "far", partial(_far, first["network"], first["smoothed"])))
     return [*views, View(first["all columns"].name, "everything", partial(_together, wide))]

@@ -36,8 +36,6 @@ SPECS = (
     MemberSpec(LinearRidge, "means", 0.3),
     MemberSpec(TagKernel, "smoothed", 1.0),
 )
-# Eigenvectors that are sought. Large graphs trade some of them for memory.
-WIDTH, NARROW_WIDTH, LARGE = 128, 64, 300_000
 # The length of a typical node's degrees, beside 1 for its place among the coarse groups.
 DEGREES = 0.4
 # The prior chances that a list is another node's, that one of its tags is a stray, and that it leaves out a true tag.
@@ -46,13 +44,13 @@ FOREIGN, STRAY, MISSED = 0.05, 0.05, 0.1
 
 def tag_views(graph: Graph) -> list[View]:
     """The graph's views, and each node's place among the "fine groups" and the "coarse groups" of its network."""
-    return graph.derived(tag_views, lambda: _views(views_of(graph), WIDTH if len(graph) <= LARGE else NARROW_WIDTH))
+    return graph.derived(tag_views, lambda: _views(views_of(graph)))
 
 
-def _views(views: list[View], width: int) -> list[View]:
+def _views(views: list[View]) -> list[View]:
     if not (networks := [view for view in views if view.kind == "network"]):
         return views
-    spectrum = Spectrum(networks[-1].edges, width)  # Without the weights, if there are any.
+    spectrum = Spectrum(networks[-1].edges)  # Without the weights, if there are any.
     degrees = next(view for view in views if view.kind == "degrees")
     fine, coarse = partial(spectrum.positions, 1), partial(_coarse, spectrum, degrees)
     name = "position in the network"
