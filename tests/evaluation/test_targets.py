@@ -81,3 +81,10 @@ def test_what_does_not_fit_the_task_is_refused(graph, options, message):
 def test_suggest_goes_first_to_a_cluster_with_no_label(label, between):
     graph, groups = pg.planted_graph((1000, 1000, 40), within=8, between=between)
     assert groups[pg.suggest(graph, {row: label(row) for row in range(0, 2000, 67)}, 5)[0]] == 2
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("task", [None, "numbers", "tags"])
+def test_suggest_starts_from_nothing(task):
+    table = pd.DataFrame({"size": VALUES, "kind": np.where(POINTS[:, 1] > 0, "house", "flat")})
+    assert len(set(pg.suggest(pg.Graph.from_features(table), {}, 4, task=task))) == 4

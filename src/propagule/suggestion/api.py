@@ -44,10 +44,11 @@ def suggest(
     allowed = _allowed(graph, given.rows, skip, count)
     if not count:
         return []
-    if isinstance(given, Given):
+    codes = np.zeros_like(given.rows)  # Numbers and tags have no borders to seek, so every region counts alike.
+    if len(given.rows) and isinstance(given, Given):
         graph, codes = without_leaks(graph, given.rows, given.codes, given.classes), given.codes
-    else:  # Numbers and tags have no borders to seek, so every region counts alike.
-        graph, codes = given.guarded(graph), np.zeros_like(given.rows)
+    elif len(given.rows) and not isinstance(given, Given):
+        graph = given.guarded(graph)
     labelled, rows = given.rows, np.arange(len(graph))
     engines: list[Engine] = [default_edges(graph)] if graph.layers else []
     if graph.features is not None and (engines or len(graph) <= TABLE_SAMPLE):
