@@ -74,7 +74,7 @@ def test_first_days_of_months_are_read_the_right_way_round(spelling):
 
 def test_a_new_date_is_read_in_the_order_of_the_first_table():
     encoder, _ = beside_sizes(DAYS.dt.strftime("%d/%m/%Y"))
-    points = encoder.transform(pd.DataFrame({"size": 1, "other": ["03/04/2020", "2020-04-03"]}))
+    points = encoder.encode(pd.DataFrame({"size": 1, "other": ["03/04/2020", "2020-04-03"]})).points
     np.testing.assert_array_equal(points[0], points[1])
 
 
@@ -147,16 +147,16 @@ def test_levels_of_a_category_are_equally_far_apart(name, levels):
 def test_case_and_spaces_make_no_new_level_and_an_unseen_one_favours_none():
     encoder, points = fit_encoder(pd.DataFrame({"colour": ["red", " Red", "blue", "BLUE "]}))
     np.testing.assert_allclose(pdist(points), [0, 2, 2, 2, 2, 0], rtol=1e-6)
-    assert np.ptp(cdist(encoder.transform(pd.DataFrame({"colour": ["green"]})), points)) == 0
+    assert np.ptp(cdist(encoder.encode(pd.DataFrame({"colour": ["green"]})).points, points)) == 0
 
 
 def test_new_rows_are_matched_by_name_and_need_no_id():
     table = pd.DataFrame({"id": range(ROWS), "size": SIZES, "store_id": [1, 2, 3] * 20})
     encoder, points = fit_encoder(table)
-    np.testing.assert_array_equal(encoder.transform(table[["store_id", "size"]].assign(extra="x")), points)
-    np.testing.assert_array_equal(encoder.transform(table.to_numpy()), points)
+    np.testing.assert_array_equal(encoder.encode(table[["store_id", "size"]].assign(extra="x")).points, points)
+    np.testing.assert_array_equal(encoder.encode(table.to_numpy()).points, points)
     with pytest.raises(InputError, match=r"lack columns .* 'size'"):
-        encoder.transform(table[["id", "store_id"]])
+        encoder.encode(table[["id", "store_id"]])
 
 
 def test_polars_and_nullable_types_match_plain_pandas():
@@ -199,5 +199,5 @@ def test_texts_on_one_subject_are_nearest_each_other(table):
 
 def test_new_and_missing_texts_are_encoded():
     encoder, points = fit_encoder([*MESSAGES, None])
-    nearest = cdist(encoder.transform(["losing a card", "rates of exchange", "", None]), points).argmin(axis=1)
+    nearest = cdist(encoder.encode(["losing a card", "rates of exchange", "", None]).points, points).argmin(axis=1)
     np.testing.assert_array_equal(nearest // 3, [0, 1, 2, 2])

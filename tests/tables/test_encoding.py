@@ -196,7 +196,7 @@ MIXED = pd.DataFrame({"size": normal(40), "kind": ["a", "b"] * 20, "note": [f"th
 @pytest.mark.parametrize("metric", ["auto", "cosine"])
 def test_an_encoder_gives_the_same_points_one_row_at_a_time(table, metric):
     encoder, points = fit_encoder(table, metric)
-    np.testing.assert_allclose(dense(encoder.transform(table[3:4])), dense(points)[3:4], atol=1e-6)
+    np.testing.assert_allclose(dense(encoder.encode(table[3:4]).points), dense(points)[3:4], atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -222,9 +222,9 @@ def test_bad_options_and_new_rows_are_refused():
         fit_encoder(DIGITS, "manhattan")
     encoder, _ = fit_encoder(DIGITS)
     with pytest.raises(InputError, match="3 columns, but the first table had 64"):
-        encoder.transform(np.ones((2, 3)))
+        encoder.encode(np.ones((2, 3)))
     with pytest.raises(InputError, match="infinite"):
-        encoder.transform(np.full((2, 64), np.inf))
+        encoder.encode(np.full((2, 64), np.inf))
 
 
 @pytest.mark.parametrize("code", [-999, -9999, 12345])

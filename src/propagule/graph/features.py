@@ -85,18 +85,13 @@ class Features:
     def blocks(self) -> list[Block]:
         """The columns of the points, in groups by their source."""
         if self.encoder is None:
-            return [
-                Block(
-                    "sparse" if sparse.issparse(self.points) else "number", "features", slice(0, self.points.shape[1])
-                )
-            ]
-        names = self.encoder.schema.names
-        return [
-            Block(
-                part.kind, names[part.columns[0]] if len(part.columns) == 1 else f"{len(part.columns):,} columns", axes
-            )
-            for part, axes in zip(self.encoder.parts, self.encoder.axes, strict=True)
+            kind = "sparse" if sparse.issparse(self.points) else "number"
+            return [Block(kind, "features", slice(0, self.points.shape[1]))]
+        parts, names = self.encoder.parts, self.encoder.schema.names
+        titles = [
+            f"{len(part.columns):,} columns" if len(part.columns) > 1 else names[part.columns[0]] for part in parts
         ]
+        return list(map(Block, [part.kind for part in parts], titles, self.encoder.axes))
 
     @cached_property
     def origins(self) -> list[Hashable]:
@@ -112,9 +107,8 @@ class Features:
     @cached_property
     def gap_columns(self) -> np.ndarray:
         """The positions, in the schema, of the columns of numbers and dates that have gaps."""
-        return np.intersect1d(self.gaps.indices, self.schema.positions("number", "date") if self.schema else []).astype(
-            int
-        )
+        measured = self.schema.positions("number", "date") if self.schema else []
+        return np.intersect1d(self.gaps.indices, measured).astype(int)
 
     def gap_flags(self, rows: Encoded | None = None) -> np.ndarray:
         """0 or 1 for each of the `gap_columns`, in these rows or in new ones. In the points a gap is the median."""

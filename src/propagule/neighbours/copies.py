@@ -36,7 +36,7 @@ class _Distinct(Space):
     def _find_neighbours(self) -> Neighbours:
         originals = _exact_originals(self.points)
         found = self._plain.neighbours if originals is None else self._among(originals)
-        nearer = _near_originals(self.points, found, originals)
+        nearer = _near_originals(self.points, found, np.arange(len(self.points)) if originals is None else originals)
         return found if nearer is None else self._among(nearer)
 
     def _among(self, originals: np.ndarray) -> Neighbours:
@@ -63,7 +63,7 @@ def _exact_originals(points: np.ndarray) -> np.ndarray | None:
     return originals
 
 
-def _near_originals(points: np.ndarray, found: Neighbours, exact: np.ndarray | None) -> np.ndarray | None:
+def _near_originals(points: np.ndarray, found: Neighbours, exact: np.ndarray) -> np.ndarray | None:
     """The first row of each row's group of near copies, or None if they are too few to be worth a second search.
 
     A list shows its near copies by a leap in its distances or, if they fill it, by being tiny beside the whole table.
@@ -79,10 +79,9 @@ def _near_originals(points: np.ndarray, found: Neighbours, exact: np.ndarray | N
     leaps = np.c_[lists[:, :-1] < NEAR * lists[:, 1:], lists[:, -1] < tiny]
     leaps[:, : HARMLESS - 1] = False
     near, places = np.nonzero(np.logical_or.accumulate(leaps[:, ::-1], axis=1)[:, ::-1])
-    ends = np.r_[rows[near], :size], np.r_[found.rows[rows[near], places], np.arange(size) if exact is None else exact]
+    ends = np.r_[rows[near], :size], np.r_[found.rows[rows[near], places], exact]
     groups = connected_components(sparse.csr_array((np.ones(len(ends[0]), bool), ends), (size, size)))[1]
     _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
     # A group that holds much of the table is a tight cluster, with a shape of its own.
-    unmerged = np.arange(size) if exact is None else exact
-    originals = np.where(sizes[groups] * NEIGHBOURS < size, firsts[groups], unmerged)
-    return originals if 20 * np.count_nonzero(originals != unmerged) >= size else None
+    originals = np.where(sizes[groups] * NEIGHBOURS < size, firsts[groups], exact)
+    return originals if 20 * np.count_nonzero(originals != exact) >= size else None

@@ -34,9 +34,6 @@ class Projection:
             parallel_map(project, spans(len(result), 4096))
         return result
 
-    def leading(self, count: int) -> "Projection":
-        return Projection(np.ascontiguousarray(self.axes[:, :count]), self.centre, self.variances[:count])
-
 
 def principal_components(points: Any, count: int) -> Projection:
     """At most `count` leading components of dense or sparse float32 points."""

@@ -14,10 +14,10 @@ from propagule.ids import few
 from propagule.tables.counts import Counts, are_amounts, fit_counts
 from propagule.tables.inference import conform, typed_table
 from propagule.tables.parts import Category, Identifiers, Numbers, Part, Text, naming_columns
-from propagule.tables.scaling import WIDE, Scaling, fit_scaling, normalise_rows, sample_of
+from propagule.tables.scaling import LEVEL_STEP, WIDE, Scaling, fit_scaling, normalise_rows, sample_of
 from propagule.tables.schema import LEFT_OUT_ROLES, Schema
 from propagule.tables.sentences import SentenceModel
-from propagule.tables.sparse import fit_bag, is_bag, measured_columns, one_hot_bag, tidy, unit_rows
+from propagule.tables.sparse import Bag, fit_bag, is_bag, measured_columns, tidy, unit_rows
 from propagule.tables.table import Table, as_table
 
 METRICS = ("auto", "euclidean", "cosine")
@@ -51,10 +51,6 @@ class Encoder:
         """Encode new rows. Columns are matched by name if both tables have names, and otherwise by position."""
         table = conform(table, self.schema, self.embedding)
         return Encoded(*self.place(table), [link.encode(table) for link in self.links])
-
-    def transform(self, table: Any) -> Points:
-        """The points of new rows."""
-        return self.encode(table).points
 
     def place(self, table: Table) -> tuple[Points, sparse.csr_array]:
         """The points and the gaps of a table that has this schema."""
@@ -189,8 +185,9 @@ def _fit_numbers(table: Table, columns: np.ndarray, metric: str, alone: bool) ->
         if not measured:
             return [Numbers(columns, "sparse", fit_bag(values, metric))], "cosine" if alone else "euclidean"
         scaling = fit_scaling(sample_of(values[:, measured].toarray()), metric, alone=False)[0]
-        flags = Numbers(np.delete(columns, measured), "sparse", one_hot_bag(len(columns) - len(measured)))
-        return [flags, Numbers(columns[measured], "number", scaling)], "euclidean"
+        flags = np.delete(columns, measured)  # They weigh as the categories that they came from.
+        levels = Numbers(flags, "sparse", Bag(np.full(len(flags), LEVEL_STEP)))
+        return [levels, Numbers(columns[measured], "number", scaling)], "euclidean"
     scaling, chosen = fit_scaling(sample_of(values), metric, alone or bool(first.length))
     parts = [Numbers(columns, "embedding", scaling)] if first.length else _by_unit(columns, scaling)
     return parts, chosen if alone else "euclidean"

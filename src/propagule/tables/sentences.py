@@ -9,7 +9,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -162,34 +162,31 @@ class _Cache:
     def __init__(self, digest: str) -> None:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "propagule")
         self.path, self.store = folder / f"texts-{digest}.sqlite", None
-        try:
+        with self._unless_broken():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.store = sqlite3.connect(self.path, timeout=60)
             self.store.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
-        except (OSError, sqlite3.Error) as error:
-            self._give_up(error)
 
     def get(self, key: bytes) -> bytes | None:
-        try:
+        found = None
+        with self._unless_broken():
             found = self.store and self.store.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone()
-        except sqlite3.Error as error:
-            self._give_up(error)
-            return None
         return found[0] if found else None
 
     def put(self, pairs: list[tuple[bytes, bytes]]) -> None:
-        try:
-            if self.store:
-                with self.store:
-                    self.store.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", pairs)
-        except sqlite3.Error as error:
-            self._give_up(error)
+        if self.store:
+            with self._unless_broken(), self.store:
+                self.store.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", pairs)
 
     def close(self) -> None:
         if self.store:
             self.store.close()
         self.store = None
 
-    def _give_up(self, error: Exception) -> None:
-        advise(f"The embeddings are not cached, because {self.path} cannot be used: {error}.")
-        self.close()
+    @contextmanager
+    def _unless_broken(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            advise(f"The embeddings are not cached, because {self.path} cannot be used: {error}.")
+            self.close()

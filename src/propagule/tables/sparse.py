@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from propagule.engine.sampling import sample_rows
-from propagule.tables.scaling import FAR, LEVEL_STEP, WIDE, InfiniteValueError
+from propagule.tables.scaling import FAR, WIDE, InfiniteValueError
 
 BAG_WIDTH = 2 * WIDE
 MOSTLY_ZEROS = 0.1  # up to this share of filled cells, a wide table is a bag of things present
@@ -60,11 +60,6 @@ def measured_columns(values: sparse.csr_array) -> list[int]:
     counts = np.bincount(values.indices[values.data != 1], minlength=values.shape[1])
     columns = np.flatnonzero(counts).tolist()
     return columns if len(columns) < WIDE and counts.max() > values.shape[0] / 2 else []
-
-
-def one_hot_bag(width: int) -> Bag:
-    """Weigh one-hot columns like the categories that they came from."""
-    return Bag(np.full(width, LEVEL_STEP))
 
 
 def fit_bag(values: sparse.csr_array, metric: str) -> Bag:
