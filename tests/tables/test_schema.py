@@ -235,3 +235,20 @@ def test_years_of_two_digits_keep_their_order(spelling, first, last):
 def test_the_times_of_logs_and_exports_are_dates(spelling):
     times = pd.date_range("2021", periods=50, freq="9001min", unit="s")
     np.testing.assert_array_equal(seconds_of(times.strftime(spelling)), times.astype(np.int64))
+
+
+@pytest.mark.parametrize("spell", [str, lambda vector: str(vector.tolist())])
+def test_embeddings_that_were_saved_as_text_are_vectors(spell, tmp_path):
+    vectors = list(np.random.default_rng(0).normal(size=(40, 20)).round(5))
+    table = pd.DataFrame({"x": np.sin(np.arange(40)), "embedding": [*map(spell, vectors[:-1]), None]})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    expected = Features.from_table(table.assign(embedding=[*vectors[:-1], None]))
+    assert_same_graph(Dataset(Sources(features=tmp_path / "t.csv")).graph().table, expected)
+    np.testing.assert_allclose(Features.from_table(table).encode(table[:3]).points, expected.points[:3], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "cells", [["[1, 2]", "[3, 4]"], ["[0.5, 1]", "[0.5, 1, 2]"], ["(40.5, -73.25)", "(41.5, -72.5)"]]
+)
+def test_sets_and_tuples_are_no_vectors(cells):
+    assert not typed_table(pd.DataFrame({"other": cells * 10})).schema["other"].length

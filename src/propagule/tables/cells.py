@@ -21,6 +21,8 @@ _QUANTITY = (
     r"^(?P<sign>[-+(]?)(?P<money>(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy)?) ?(?P<inner>[-+(]?)"
     r"(?P<digits>[\d.,]+(?:e[-+]?\d+)?)(?P<after>[-)]?) ?(?P<unit>(?:[\pL\p{Sc}%°][\pL/]{0,7}|[ck]?m[23])?)\)?$"
 )
+_ENTRY = r"(-?\d+\.?\d*([eE][-+]?\d+)?|nan)"
+_VECTOR = rf"^\[\s*{_ENTRY}([,\s]+{_ENTRY})+\s*\]$"
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
@@ -89,6 +91,24 @@ def parse_numbers(column: pa.ChunkedArray, mark: str | None) -> Parsed:
     numbers = pc.if_else(negative, pc.negate(sizes), sizes)
     numbers = pc.if_else(pc.is_in(text, pa.array(["inf", "-inf"])), np.inf, numbers)
     return Parsed(pa.chunked_array([numbers]), pc.and_(text.is_valid(), numbers.is_null()), mark)
+
+
+def parse_vectors(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text such as "[0.1, -2.5]", which is how a column of embeddings is saved as CSV, as lists of numbers.
+
+    Other text stays as it is, and so do lists of whole numbers or of many lengths, which are rather sets of things.
+    """
+    for part in column[:100], column:  # The first cells spare nearly every column the full test.
+        if not pc.all(pc.match_substring_regex(part, rf"^$|{_VECTOR}"), min_count=0).as_py():
+            return column
+    cells = pc.utf8_trim(pc.replace_substring(column, ",", " "), "[] \t\r\n")
+    lists = pc.ascii_split_whitespace(pc.if_else(pc.equal(cells, ""), None, cells))
+    if (
+        pc.count_distinct(pc.list_value_length(lists)).as_py() != 1
+        or not pc.any(pc.match_substring(cells, ".")).as_py()
+    ):
+        return column
+    return lists.cast(pa.large_list(pa.float64()))
 
 
 def unclear_mark(column: pa.ChunkedArray, name: Hashable) -> InputError:

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from propagule.errors import InputError
 from propagule.tables.annotated import Measured, cell_values, is_annotated
-from propagule.tables.cells import is_text
+from propagule.tables.cells import is_text, parse_vectors
 from propagule.tables.dates import to_seconds
 from propagule.tables.schema import NUMBERS, Schema
 
@@ -132,8 +132,10 @@ def _to_arrow(values: Any) -> pa.ChunkedArray:
         return column.cast(pa.float32())
     if pa.types.is_null(kind) or pa.types.is_decimal(kind) or kind == pa.string_view():
         return column.cast(pa.large_string())
+    if is_text(column):
+        return parse_vectors(column)
     numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_temporal(kind)
-    if numeric or is_text(column) or holds_vectors(column):
+    if numeric or holds_vectors(column):
         return column
     cells = [
         cell.hex() if isinstance(cell, bytes) else None if cell is None else str(cell) for cell in column.to_pylist()
