@@ -22,7 +22,7 @@ from sklearn.metrics import average_precision_score, f1_score, r2_score
 import propagule as pg
 from propagule.progress import quietly
 
-DRAWS, RING_DRAWS, ROWS, NEW = 5, 20, 6000, 0.2
+DRAWS, RING_DRAWS, ROWS, NEW = 4, 20, 6000, 0.2
 BUSINESS = "bank_marketing", "churn_mlc", "credit_scoring", "hypothyroid", "magic", "spambase", "splice", "sms_spam"
 SETS = {
     "classes": (*BUSINESS, "adult", "banking77", "banking77_minilm", "newsgroups_minilm", "mnist", "letter", "rings"),

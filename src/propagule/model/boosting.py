@@ -13,7 +13,9 @@ from propagule.engine.threads import parallel_map
 # The result is the mean of so many fits, each without one fold, so that every row also gets a held-out value.
 FOLDS = 4
 # The most trees of a fit, the share of each tree's correction that is taken, and the trees tried past the best.
-ROUNDS, RATE, PATIENCE = 60, 0.25, 6
+ROUNDS, RATE, PATIENCE = 60, 0.25, 4
+# What a tree costs, as a factor on the squared error: one that gains less is not worth its time.
+TOLL = 1.005
 # The leaves of a tree, the columns that a split tries, and the directions among the outputs that the trees learn.
 LEAVES, TRIED, DIRECTIONS = 32, 48, 8
 # The ridge penalties to choose from, in units of the mean variance of a column.
@@ -120,7 +122,7 @@ def _trees(inputs: np.ndarray, left: np.ndarray, weights: np.ndarray, hidden: np
         left -= step
         trees.append((tree, unit * leaves @ directions.T))
         added.append(added[-1] + step[hidden])
-        errors.append(weights[hidden] @ np.square(left[hidden]).sum(axis=1))
+        errors.append(TOLL ** len(trees) * weights[hidden] @ np.square(left[hidden]).sum(axis=1))
     best = int(np.argmin(errors))
     return trees[:best], unit * added[best] @ directions.T
 

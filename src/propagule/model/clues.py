@@ -3,7 +3,7 @@
 A saved model's coefficients apply to exactly these columns. To change how one is worked out is to change the format.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from propagule.graph.features import Features
-from propagule.neighbours.nearest import Neighbours
+from propagule.neighbours.nearest import Neighbours, exhaustive
 from propagule.neighbours.space import Space
 from propagule.tables.encoder import Encoded
 
@@ -32,13 +32,15 @@ class Gathered(NamedTuple):
 class Clues:
     """The fitted rows' `answers`, which are centred, and NaN where there are none.
 
-    `axes` are the columns of the points that serve as they are. The votes are seen along the `directions`.
+    `axes` are the columns of the points that serve as they are. The votes are seen along the `directions`. Rows vote
+    in the table's components, and in each range of columns, a first and a stop, that is set `apart`.
     """
 
     features: Features
     answers: np.ndarray
     axes: np.ndarray
     directions: np.ndarray
+    apart: np.ndarray
 
     def gather(self, rows: Encoded, own: np.ndarray | None = None) -> Gathered:
         """The clues to some rows. If they are fitted ones, `own` says which, so that none votes on itself."""
@@ -47,7 +49,7 @@ class Clues:
         if self._spaces and (place := self.features.compact.place):
             columns.append(place(rows.points))
         own_width = sum(block.shape[1] for block in columns)
-        voters = [_voters(space, _part(rows.points, axes), own) for space, axes in self._spaces]
+        voters = [_voters(space.query(_part(rows.points, axes)), own) for space, axes in self._spaces]
         votes = [self._vote(found) for found in voters]
         columns += [vote @ self.directions for vote in votes]
         for codes, totals in zip(rows.links, self._totals, strict=True):
@@ -65,6 +67,25 @@ class Clues:
         """Whether each row shares a value with a fitted row that has an answer."""
         return np.any([totals[codes, 0] > 0 for codes, totals in zip(rows.links, self._totals, strict=True)], axis=0)
 
+    def with_helpful_blocks(self, own: np.ndarray) -> "Clues":
+        """With each text or embedding set apart that votes better alone on the fitted rows `own`.
+
+        The components can hide its detail, and other columns can drown it. But each costs a search.
+        """
+        points, apart = self.features.points, []
+
+        def error(found: Neighbours) -> float:
+            return float(np.square(self._vote(found) - self.answers[own]).sum())
+
+        for block in self.features.blocks:
+            if block.kind not in ("number", "category"):
+                part = _part(points, block.axes)
+                found = exhaustive(part[own], part, min(VOTERS + 1, self.features.size))
+                usual = _voters(self.features.compact.query(points[own]), own)
+                if error(_voters(Neighbours(found.rows, found.distances.clip(0)), own)) < error(usual):
+                    apart.append((block.axes.start, block.axes.stop))
+        return replace(self, apart=np.array(apart, int).reshape(-1, 2))
+
     def _vote(self, voters: Neighbours) -> np.ndarray:
         distances = voters.distances.astype(np.float64)
         weights = 1 / (distances + SOFTENING * distances[:, -1:] + 1e-30)
@@ -73,9 +94,7 @@ class Clues:
 
     @cached_property
     def _spaces(self) -> list[tuple[Space, slice]]:
-        """The table's components, and each text or embedding in full, whose detail those and the other columns hide."""
-        points = self.features.points
-        apart = [block.axes for block in self.features.blocks if block.kind not in ("number", "category")]
+        points, apart = self.features.points, [slice(*ends) for ends in self.apart]
         whole = [(self.features.compact, slice(None))] if points.shape[1] else []
         return whole + [(Space(_part(points, axes)), axes) for axes in apart]
 
@@ -99,8 +118,7 @@ def _part(points: Any, axes: slice) -> Any:
     return points[:, axes] if sparse.issparse(points) else np.ascontiguousarray(points[:, axes])
 
 
-def _voters(space: Space, points: Any, own: np.ndarray | None) -> Neighbours:
-    found = space.query(points)
+def _voters(found: Neighbours, own: np.ndarray | None) -> Neighbours:
     if own is not None:
         others = np.argsort(found.rows == own[:, None], axis=1, kind="stable")[:, :-1]
         found = Neighbours(*(np.take_along_axis(part, others, axis=1) for part in found))

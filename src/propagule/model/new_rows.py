@@ -24,9 +24,11 @@ from propagule.progress import quietly, stage
 from propagule.tables.encoder import Encoded
 
 # The correction learns from about so many rows, columns of the points and directions among the answers, at most.
-MOST_ROWS, MOST_AXES, MOST_DIRECTIONS = 20_000, 512, 128
+MOST_ROWS, MOST_AXES, MOST_DIRECTIONS = 10_000, 512, 128
 # A fold with fewer rows could not tell whether the correction helps, so a smaller table goes by the vote alone.
 FEWEST_IN_FOLD = 5
+# The fitted rows on which a further vote is tried.
+TRIAL_ROWS = 1000
 # New rows that are worked on at a time.
 BATCH = 20_000
 
@@ -42,6 +44,7 @@ class NewRows:
     centre: np.ndarray  # The median answers.
     axes: np.ndarray
     directions: np.ndarray
+    apart: np.ndarray
     reach: np.ndarray  # The squared distance from the nearest fitted row within which a row is familiar.
     unique: np.ndarray  # The share of the fitted rows that have no copy.
     errors: np.ndarray  # For each column of answers, the held-out error that a tenth of the rows exceed.
@@ -56,10 +59,11 @@ class NewRows:
         variances, directions = np.linalg.eigh(centred.T @ centred)
         # Probabilities that sum to 1 vary only by rounding in one direction.
         directions = directions[:, variances >= 1e-9 * variances[-1]][:, -MOST_DIRECTIONS:]
-        clues = Clues(features, answers - centre, _axes(features), directions)
+        clues = Clues(features, answers - centre, _axes(features), directions, np.empty(0))
         own, weights = _examples(centred, _peers(answers, given))
         rows, enough = _take(features.encoded, own), len(own) >= FOLDS * FEWEST_IN_FOLD
         with stage("Learning to answer for new rows"), quietly(), serial_blas():
+            clues = clues.with_helpful_blocks(own[sample_rows(len(own), TRIAL_ROWS)])
             vote, inputs, own_width, nearest = clues.gather(rows, own)
             correction, held = Boosted.none(inputs.shape[1], len(centre)), np.zeros(1)
             if enough:
@@ -74,6 +78,7 @@ class NewRows:
             centre,
             clues.axes,
             directions,
+            clues.apart,
             reach=np.array(_reach(features, distances) if distances.size else 1.0),
             unique=np.array(np.average((distances > 0).all(axis=1), weights=weights)),
             errors=np.quantile(np.abs(held - answers[own]), 0.9, axis=0, weights=weights, method="inverted_cdf"),
@@ -166,7 +171,7 @@ class NewRows:
 
     @cached_property
     def _clues(self) -> Clues:
-        return Clues(self.features, self.answers - self.centre, self.axes, self.directions)
+        return Clues(self.features, self.answers - self.centre, self.axes, self.directions, self.apart)
 
     @cached_property
     def _bounds(self) -> tuple[np.ndarray, np.ndarray]:
@@ -200,7 +205,7 @@ def _peers(answers: np.ndarray, given: np.ndarray) -> np.ndarray:
 
 def _examples(centred: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Some of the `rows`, and how many each stands for. Those with rare answers, such as the top, are all kept."""
-    count = min(MOST_ROWS, max(MOST_ROWS // 10, 100 * MOST_ROWS // centred.shape[1]))  # Fewer for many classes.
+    count = min(MOST_ROWS, max(MOST_ROWS // 5, 200 * MOST_ROWS // centred.shape[1]))  # Fewer for many classes.
     if len(rows) <= count:
         return rows, np.ones(len(rows))
     sizes = np.square(centred[rows]).sum(axis=1)
