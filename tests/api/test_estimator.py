@@ -13,9 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
 import propagule as pg
-from propagule import GraphClassifier
+from propagule import GraphClassifier, GraphRegressor
 from propagule.api import estimator
-from propagule.api.estimator import GraphRegressor
 
 LINE = [[0], [10], [100], [110]]
 TRUTH = np.arange(80) % 2

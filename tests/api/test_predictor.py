@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from propagule.model import new_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::propagule.PropaguleWarning")
 FITTED = 600
+EARLIER = Path(__file__).parent / "models"
 
 
 def customers(size=900, seed=0):
@@ -141,6 +144,48 @@ def test_wide_rows_answer_alike_before_and_after_saving(form, tmp_path):
         found := load_model(tmp_path / "model.npz").predict(counts[200:]), model.predict(counts[200:])
     )
     assert found.label.tolist() == truth[200:].tolist()
+
+
+def test_a_text_is_not_drowned_by_other_columns():
+    random, truth = np.random.default_rng(0), np.arange(900) % 30
+    words = np.array(["".join(letters) for letters in random.choice(list("abcdefghij"), (120, 6))]).reshape(30, 4)
+    table = pd.DataFrame(random.normal(size=(900, 40))).add_prefix("noise ")
+    table["note"] = [" ".join(random.choice(words[code], 3)) for code in truth]
+    result = pg.classify(pg.Graph.from_features(table[:FITTED], schema={"note": "text"}), dict(enumerate(truth[:120])))
+    found = Predictor.of_classes(result).predict(table[FITTED:])
+    assert np.mean(found.label == truth[FITTED:]) > np.mean(result.labels[120:] == truth[120:FITTED]) - 0.03 > 0.8
+
+
+@pytest.mark.parametrize("count", [100, FITTED])
+def test_intervals_hold_most_new_values_and_widen_far_away(count, tmp_path):
+    random = np.random.default_rng(0)
+    points = random.normal(size=(2000, 4))
+    truth = 3 * points[:, 0] + np.abs(points[:, 1]) + random.normal(size=2000)
+    known = dict(enumerate(truth[:count])) | {0: 1e6}
+    pg.regress(pg.Graph.from_features(points[:FITTED]), known).save(tmp_path / "model.npz")
+    model = load_model(tmp_path / "model.npz")
+    found, far = model.predict(points[FITTED:]), model.predict(1e6 * points[:1]).iloc[0]
+    assert np.mean((found.value - truth[FITTED:]) ** 2) < 1.6
+    assert 0.84 < pd.Series(truth[FITTED:]).between(found.low, found.high).mean() < 0.97
+    assert far.low < np.quantile(truth, 0.05) < np.quantile(truth, 0.95) < far.high
+
+
+@pytest.mark.parametrize("target", ["classes", "seeds", "numbers", "tags"])
+def test_a_model_of_format_1_gives_the_answers_that_it_always_gave(target):
+    """These files must never be made again. A change that they cannot follow needs a new format beside this one."""
+    found = load_model(EARLIER / f"{target}_1.npz").predict(pd.read_csv(EARLIER / "rows.csv"))
+    pd.testing.assert_frame_equal(found, pd.read_csv(EARLIER / f"{target}_1.csv"), check_dtype=False, atol=1e-3)
+
+
+def test_the_file_holds_link_values_but_neither_ids_nor_unused_columns(tmp_path):
+    table, devices = accounts(300)
+    table = table.assign(remark=[f"secret {row % 7}" for row in range(300)]).set_axis(
+        [f"acct{row}" for row in range(300)]
+    )
+    graph = pg.Graph.from_features(table, links=["device"], schema={"remark": "unused"})
+    Predictor.of_seeds(pg.rank(graph, table.index[devices < 3])).save(tmp_path / "model.npz")
+    data = (tmp_path / "model.npz").read_bytes()
+    assert [word in data for word in (b"d00001q", b"acct", b"secret")] == [True, False, False]
 
 
 def test_a_column_that_gave_the_labels_away_is_not_asked_for():
