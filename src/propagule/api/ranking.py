@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from numbers import Integral
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,12 @@ class Ranking:
         order = self._order()
         z, p, q = self.null.tests[order].T
         return pd.DataFrame({"node": self.nodes[order], "z": z, "p_value": p, "q_value": q})
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a `.npz` file with which `load_model` scores new rows. It holds the table's rows, encoded."""
+        from propagule.api.predictor import Predictor  # Ranking an edge list needs none of it.
+
+        Predictor.of_seeds(self).save(path)
 
     def to_obs(self, adata: Any, prefix: str = PREFIX) -> None:
         """Add the columns of `to_frame` to `adata.obs`, matched by `obs_names` and named as in `propagule_rank`."""

@@ -7,6 +7,7 @@ import propagule
 from propagule.cli.exports import export_of, module_file, obs_file
 from propagule.cli.options import COLUMN, INPUT, add_known, add_output, given, positive
 from propagule.cli.outcome import GLIMPSE, Outcome
+from propagule.cli.saving import add_saving, check_saving, model_file
 from propagule.cli.scores import add_scores, read_given_scores, with_significance
 from propagule.errors import InputError
 from propagule.options import chosen_options
@@ -36,6 +37,7 @@ def add_options(command: ArgumentParser) -> None:
     add("--damping", type=float, metavar="X", help="pagerank: the chance that a walk goes on")
     add("--threshold", type=float, metavar="X", help="diffusion: the mean score at which to stop")
     add = add_output(command, cluster=True)
+    add_saving(add)
     add(
         "--top",
         type=positive,
@@ -75,10 +77,13 @@ def run(options: Namespace) -> Outcome:
         advise(f"The method {options.method} does not use the {len(negatives):,} negatives in the file of seeds.")
     if options.report and None not in sets:
         raise InputError("A report shows one ranking, and these seeds form many sets. Leave out --report.")
+    if options.save_model and None not in sets:
+        raise InputError("A model holds one ranking, and these seeds form many sets. Leave out --save-model.")
     if export_of(options) and None not in sets:
         raise InputError(f"{options.output} can hold one ranking, and these seeds form many sets. Write a table.")
     asked = data.directory.rows(pa.array(options.why), "nodes to explain") if options.why else None
     graph = data.graph()
+    check_saving(options, graph)
 
     def tabulate(ranking: "Ranking") -> pd.DataFrame:
         table = with_significance(ranking, None in sets) if options.significance else ranking.to_frame()
@@ -106,6 +111,7 @@ def run(options: Namespace) -> Outcome:
     shown = table["why"].notna() if options.why else table["rank"].notna()
     glimpse = table.iloc[np.flatnonzero(shown)[: options.top or GLIMPSE]].drop(columns="trust", errors="ignore")
     files = module_file(options, graph, ranking, table) | obs_file(options, data, table)
+    files |= model_file(options, ranking, "seeds")
     return Outcome(table, glimpse, files | report_file(options, graph, ranking, data))
 
 
