@@ -82,7 +82,6 @@ def test_lone_seeds_are_believed_when_the_others_form_several_groups():
     triples, lone = (np.arange(5)[:, None] * 80 + [2, 3, 4]).ravel(), np.arange(403, 1200, 80)
     ranking = pg.rank(cliques(200), np.r_[triples, lone])
     assert min(ranking.trust.values()) >= 0.5
-    np.testing.assert_array_equal(ranking.scores, pg.rank(cliques(200), np.r_[triples, lone], trust_all=True).scores)
     assert ranking.scores[lone + 1].min() > ranking.scores[40:1200:80].max()
 
 
@@ -94,6 +93,24 @@ def test_trust_all_turns_doubt_off(blocks):
     assert places[1] > places[0]
     assert warns(cliques(40), range(0, 320, 40))
     assert not warns(cliques(40), range(0, 320, 40), trust_all=True)
+
+
+def test_a_certain_lone_seed_lifts_its_clique_above_those_with_no_seed():
+    scores = pg.rank(cliques(40), [1, 2, 3, 4, 163], trust_all=True).scores
+    assert scores[[161, 162, 164]].min() > scores[np.r_[9:16, 313:319]].max()
+
+
+def test_one_seed_ranks_a_chain_of_shared_identifiers_by_distance():
+    graph = pg.Graph.from_edges([(f"a{i}", f"d{i + j}") for i in range(200) for j in (0, 1)], bipartite=True)
+    distances = [abs(int(node[1:]) - 50) for node in pg.rank(graph, ["a50"]).to_frame().node[:12]]
+    assert distances == sorted(distances)
+
+
+def test_a_set_that_covers_much_of_the_graph_is_left_out(blocks):
+    with pytest.warns(pg.PropaguleWarning, match="wide.*quarter"):
+        assert list(pg.rank_many(blocks, {"wide": range(600), "narrow": RIGHT})) == ["narrow"]
+    with pytest.raises(pg.InputError, match="quarter"):
+        pg.rank_many(blocks, {"wide": range(600)})
 
 
 def test_the_heavier_seed_leads_and_the_unit_of_weight_is_free():

@@ -89,7 +89,7 @@ def rank(
 
         return rank_scores(graph, scores)
     listed = Seeds.of(nodes, seed_rows(nodes, seeds), negative_rows(nodes, negatives))
-    if len(listed.rows) > max(MOST_SEEDS, MOST_SHARE * len(nodes)):
+    if _too_many(listed, graph):
         raise InputError(
             f"The seeds are {len(listed.rows):,} of the {len(nodes):,} nodes, and seeds get no rank. If each has a "
             "score, pass them with --scores, or rank(graph, scores=...). Otherwise keep the surest tenth of the graph."
@@ -115,11 +115,17 @@ def rank_many(
     """One ranking for each set of seeds, as `rank` would give it. The options hold for every set.
 
     `seed_sets` maps names to seeds, or is a data frame with the columns node and set, and perhaps weight. A set with
-    no seed in the graph, or with no candidate, is left out, with a warning.
+    no seed in the graph, too many or no candidate is left out, with a warning.
     """
     options = _options(method, negatives, trust_all, damping, threshold)
     nodes = checked(graph).nodes
     lists = named_seeds(nodes, seed_sets, negative_rows(nodes, negatives))
+    if large := [name for name, seeds in lists.items() if _too_many(seeds, graph)]:
+        cause = f"{len(large):,} of the sets ({few(large)}) each cover over a quarter of the graph"
+        if len(large) == len(lists):
+            raise InputError(f"{cause}, and seeds get no rank. Keep the surest tenth of the graph, or rank by scores.")
+        advise(f"{cause}, and are left out.")
+        lists = {name: seeds for name, seeds in lists.items() if name not in large}
     rankings, incoherent = _rank_lists(graph, list(lists.values()), method, options)
     names = list(lists)
     empty = [name for name, ranking in zip(names, rankings, strict=True) if not ranking.candidates.any()]
@@ -131,6 +137,10 @@ def rank_many(
         sample = few([names[index] for index in incoherent])
         advise(f"In {len(incoherent):,} of {len(names):,} sets ({sample}) the seeds {INCOHERENT}")
     return {name: ranking for name, ranking in zip(names, rankings, strict=True) if ranking.candidates.any()}
+
+
+def _too_many(seeds: Seeds, graph: Graph) -> bool:
+    return len(seeds.rows) > max(MOST_SEEDS, MOST_SHARE * len(graph))
 
 
 def _options(method: str, negatives: Any, trust_all: bool, damping: Any, threshold: Any) -> dict[str, Any]:

@@ -50,7 +50,7 @@ class SeedWalks(Member):
         by_degree = graph.derived((degree_order, id(edges)), order) if len(channels) == 1 else order()
         self.chance = min(1.0, self.mix.trials * chance_of_coherence(seeded, by_degree))
         plain = np.einsum("ij->i", committee.far)
-        self.touched, self.scores = plain > 0, _scores(committee, plain)
+        self.touched, self.scores = plain > 0, _scores(committee, plain, not self.seeds.may_be_wrong)
         # Where there are columns or links, negatives are left to the members that read them.
         if len(self.seeds.negatives) and graph.features is None and not any(each.link for each in channels):
             self.scores -= PENALTY * _refuted(committee, self.scores)
@@ -63,15 +63,17 @@ class SeedWalks(Member):
         return self.scores[rows, None]
 
 
-def _scores(committee: Committee, plain: np.ndarray) -> np.ndarray:
+def _scores(committee: Committee, plain: np.ndarray, certain: bool) -> np.ndarray:
     """A weighted mean of −log place by the vote, and by the `plain` sum of the far walks.
 
     Hiding seeds cannot show whether a lone seed is the only one known of a group of its own. The plain sum believes so,
-    and counts for more the weaker the evidence of one group is.
+    and counts for more the weaker the evidence of one group is. Seeds that are `certain` each lift their own neighbours too.
     """
     walks, folds = committee.walks, committee.folds
     orders = committee.vote(np.zeros((len(plain), 1))), walks.favour_degree(plain[:, None], 0.5).astype(np.float64)
     voted, summed = (Places.of(order[:, 0], np.r_[folds.absent, folds.seeds.rows]).through(np.log) for order in orders)
+    if certain:
+        summed = (summed + committee.orders[0].through(np.log)) / 2
     share = PLAIN * committee.belief.mean() / (1 + max(committee.group.evidence, 0) / 2)
     return (-(voted + share * summed) / (1 + share)).astype(np.float32)
 

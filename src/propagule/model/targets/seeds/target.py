@@ -70,8 +70,10 @@ class SeedTarget:
     def __init__(self, graph: Graph, seeds: Seeds, members: Sequence[MemberSpec]) -> None:
         self.graph, self.seeds = graph, seeds
         self.unplaced = np.union1d(seeds.absent(graph), seeds.rows)
-        # On undirected edges alone, the members that read columns do not repay their time.
-        self.bare = graph.features is None and not graph.directed and not any(each.link for each in channels_of(graph))
+        # Without features there are only degrees to learn from. On plain edges they do not repay their time, and a
+        # few seeds cannot check them.
+        roles = graph.directed or any(each.link for each in channels_of(graph))
+        self.bare = graph.features is None and (not roles or len(seeds.rows) < FEW_SEEDS)
         background = np.empty(0, int) if self.bare else self._sample(max(BACKGROUND, len(seeds.rows)))
         self.groups = np.repeat([0, 1, 2], [len(seeds.rows), len(seeds.negatives), len(background)])
         each = min(1, (BACKGROUND_WEIGHT + seeds.weights.sum()) / max(len(background), 1))
