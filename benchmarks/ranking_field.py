@@ -67,7 +67,7 @@ def rings(root: Path) -> None:
 def ablation(root: Path) -> None:
     """Mean average precision with fewer members, from clean seeds."""
     lists = {"all members": MEMBERS, "the walks alone": MEMBERS[:1]}
-    for name, dropped in ("discriminant on own columns", "narrow"), ("neighbours' means", "means"), ("forest", "all"):
+    for name, dropped in ("discriminant", "narrow"), ("forest", "all"):
         lists[f"no {name}"] = tuple(spec for spec in MEMBERS if not spec.kind.startswith(dropped))
     cases = [(f"rings, {name}", graph, task) for name, graph, task in ring_tasks() if name == "accounts"]
     for name in ["amazon_fraud", "bank_marketing", "credit_scoring", "sms_spam", "minesweeper"]:

@@ -67,7 +67,7 @@ def _scores(committee: Committee, plain: np.ndarray, certain: bool) -> np.ndarra
     """A weighted mean of −log place by the vote, and by the `plain` sum of the far walks.
 
     Hiding seeds cannot show whether a lone seed is the only one known of a group of its own. The plain sum believes so,
-    and counts for more the weaker the evidence of one group is. Seeds that are `certain` each lift their own neighbours too.
+    and counts for more the weaker the evidence of one group is. Each `certain` seed also lifts its neighbours.
     """
     walks, folds = committee.walks, committee.folds
     orders = committee.vote(np.zeros((len(plain), 1))), walks.favour_degree(plain[:, None], 0.5).astype(np.float64)

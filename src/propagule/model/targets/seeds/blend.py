@@ -19,8 +19,8 @@ DEVIATION = 0.22
 STRONG, BESIDE = 2.5, 1.5
 # The prior mean of the walks' weight where they lead, and of b. Each has half its size as its deviation.
 LEAD, OFFSET = 3.0, -6.0
-# The log evidence a seed from which any prior but the usual one counts.
-CLEAR = 0.25
+# The log evidence from which any prior but the usual one counts. Fewer than 20 seeds need less.
+CLEAR = 5.0
 # The log odds against walks that lead when they follow only a table's nearest rows, which its columns define.
 DERIVED = 4.0
 # Steps of expectation and maximisation, each with one of Newton's.
@@ -42,8 +42,8 @@ def blend_members(
     """The weights, which sum to 1, and bounds on each label's place in the blend that the other seeds would choose.
 
     `held` has the scores of `count` hidden seeds and then of the negatives. `others` has those of nodes that each stand
-    for so many `counts`. Both have a column for each member, and the walks come first. They follow the user's
-    `edges`, if there are any.
+    for so many `counts`. Both have a column for each member, and the walks come first. They may follow
+    `edges` that say more than the columns do.
     """
     both = np.vstack([held, others])
     middles = [_bounds(column, column[len(held) :], counts).mean(axis=0) + 0.5 for column in both.T]
@@ -55,7 +55,7 @@ def blend_members(
     fits = [_fit(seeds, others, counts, *prior) for prior in (usual, STRONG * usual, leading, leading * walks)]
     evidence = np.array([fit[0] for fit in fits])
     # Where nothing finds the seeds, a prior that allows any weights fits best. That is no reason to choose it.
-    evidence[1:] -= np.logaddexp(0, CLEAR * count - evidence[1:])
+    evidence[1:] -= np.logaddexp(0, min(CLEAR, count / 4) - evidence[1:])
     evidence[2:] -= 0 if edges else DERIVED
     chances = np.exp(evidence - evidence.max())
     # Only their direction orders the nodes. Even seeds that show nothing get an order.

@@ -25,7 +25,6 @@ MEMBERS = (
     MemberSpec(SeedWalks, "edges", 0.1),
     MemberSpec(Discriminant, "narrow attributes", 0.45),
     MemberSpec(Discriminant, "narrow components", 0.45),
-    MemberSpec(Discriminant, "means", 0.0),
     MemberSpec(BackgroundForest, "all columns", 0.45),
 )
 # Sixteen columns cost a product little more than one, while the block stays within about this many values.
@@ -113,7 +112,7 @@ class SeedTarget:
         priors = np.array([member.prior for member in members])
         priors[0] += (FEW_SEEDS / count) ** 2
         weights, bounds = blend_members(
-            np.hstack(held)[self.groups < 2], count, others, counts, priors, bool(self.graph.layers)
+            np.hstack(held)[self.groups < 2], count, others, counts, priors, not self._plain_table
         )
         verdict = Verdict(bounds[:, :count], walks.pulls, nodes, walks.chance, walks.scattered, blended=True)
         if self.seeds.doubted and not walks.scattered:
@@ -127,6 +126,14 @@ class SeedTarget:
             return scores
         places = Places.of(scores[:, 0], self.unplaced)
         return places.through(partial(normal_scores, count=len(self.graph) - len(self.unplaced)), middle=True)[:, None]
+
+    @property
+    def _plain_table(self) -> bool:
+        """Whether the walks have only the nearest rows by columns that were not made for distances."""
+        features = self.graph.features
+        return (
+            not self.graph.layers and features is not None and all(each.kind != "embedding" for each in features.blocks)
+        )
 
     @cached_property
     def _unlabelled(self) -> np.ndarray:
