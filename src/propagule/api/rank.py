@@ -10,6 +10,7 @@ import numpy as np
 from propagule.api.explanation import Explainer
 from propagule.api.leaks import without_leaks
 from propagule.api.paths import Route
+from propagule.api.published import without_guessed_links
 from propagule.api.ranking import Ranking
 from propagule.api.seeds import named_seeds, negative_rows, seed_rows
 from propagule.engine.threads import parallel_map, spans
@@ -220,6 +221,7 @@ def _published(graph: Graph, lists: list[Seeds], method: str, options: Mapping[s
         raise InputError(
             f"The method {method} would ignore the seeds' weights. Leave them out, or use auto or pagerank."
         )
+    graph = without_guessed_links(graph)
     (engine,) = graph.edges_or_neighbours(self_tuned, [10])
     starts = np.zeros((len(graph), len(lists)))
     for column, seeds in enumerate(lists):
