@@ -125,6 +125,20 @@ def test_with_links_alone_a_row_that_shares_nothing_gets_no_label():
     assert found.confidence[-3:].tolist() == found.familiarity[-3:].tolist() == [0, 0, 0]
 
 
+@pytest.mark.parametrize("unit", [1, 1e-40, 1e40])
+def test_a_number_passes_through_a_link_in_any_unit(unit):
+    table = pd.DataFrame({"device": [f"d{row % 40}x" for row in range(200)]})
+    result = pg.regress(pg.Graph.from_features(table, links=["device"]), {row: unit * (row % 40) for row in range(80)})
+    np.testing.assert_allclose(Predictor.of_numbers(result).predict(table[:40]).value / unit, range(40), atol=0.5)
+
+
+@pytest.mark.parametrize("classes", [[("a", 1), ("b", 2)], pd.to_datetime(["2020", "2021"])])
+def test_classes_that_would_come_back_changed_are_refused(classes, tmp_path):
+    result = pg.classify(pg.Graph.from_features([[0], [1], [10], [11]]), {0: classes[0], 2: classes[1]})
+    with pytest.raises(pg.InputError, match="Use text or numbers"):
+        result.save(tmp_path / "model.npz")
+
+
 def test_a_sample_of_a_large_table_keeps_the_few_rows_at_the_top(monkeypatch):
     monkeypatch.setattr(new_rows, "MOST_ROWS", 100)
     table, devices = accounts()

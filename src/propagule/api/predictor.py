@@ -1,7 +1,7 @@
 """Answer for new rows from a result, and keep what that takes in a file.
 
 Format 1 is an `.npz` with no pickle. It holds `propagule_model`, the format's number; `target_json`, the UTF-8 bytes of
-a JSON object with the `target` and the `classes`; and what `NewRows.to_arrays` gives.
+a JSON object with the `target`, the `classes` and the `embedding`; and what `NewRows.to_arrays` gives.
 """
 
 import json
@@ -25,6 +25,7 @@ from propagule.graph.graph import Graph
 from propagule.ids import as_index, few
 from propagule.model.curves import mean_answer, same_share
 from propagule.model.new_rows import NewRows
+from propagule.tables.annotated import is_annotated
 from propagule.tables.schema import FEATURE_ROLES, Schema
 
 if TYPE_CHECKING:
@@ -48,17 +49,20 @@ class Predictor:
         "classes", "seeds", "numbers" or "tags".
     classes
         The classes or the tags. It is empty for the other targets.
+    embedding
+        The matrix of an AnnData that the fit read, if one was named.
     """
 
-    def __init__(self, target: str, classes: Any, learn: Callable[[], NewRows]) -> None:
+    def __init__(self, target: str, classes: Any, table: Features, learn: Callable[[], NewRows]) -> None:
         self.target, self.classes, self._learn = target, classes, learn
+        self.embedding = table.encoder.embedding if table.encoder else None
 
     @classmethod
     def of_classes(cls, result: "Labelling", table: Features | None = None) -> "Predictor":
         """From the result of `classify`. Given the `table` that it used, any method or graph will do."""
         table = table or _table(result)
         learn = partial(NewRows.learn, table, _answered(result.probabilities), result.given, mean_answer)
-        return cls("classes", result.classes, learn)
+        return cls("classes", result.classes, table, learn)
 
     @classmethod
     def of_seeds(cls, result: "Ranking") -> "Predictor":
@@ -66,7 +70,9 @@ class Predictor:
         table, marked = _table(result), ~result.candidates
         if not table.points.shape[1]:  # Among links alone, the rows that no seed reaches have a score of 0 to teach.
             marked &= result.scores > 0
-        return cls("seeds", np.empty(0), partial(NewRows.learn, table, result.scores[:, None], marked, same_share))
+        return cls(
+            "seeds", np.empty(0), table, partial(NewRows.learn, table, result.scores[:, None], marked, same_share)
+        )
 
     @classmethod
     def of_numbers(cls, result: "Regression", table: Features | None = None) -> "Predictor":
@@ -74,13 +80,15 @@ class Predictor:
         answers, given = np.column_stack([result.expected, result.low, result.high]), result.given
         shifts = np.array(list(result.trust.values())) * (result.values - result.expected)[given]
         answers[given] = (result.expected[given] + shifts)[:, None]
-        return cls("numbers", np.empty(0), partial(NewRows.learn, table or _table(result), answers, given))
+        table = table or _table(result)
+        return cls("numbers", np.empty(0), table, partial(NewRows.learn, table, answers, given))
 
     @classmethod
     def of_tags(cls, result: "Tagging") -> "Predictor":
         """From the result of `tag`."""
-        learn = partial(NewRows.learn, _table(result), _answered(result.probabilities), result.given, mean_answer)
-        return cls("tags", result.classes, learn)
+        table = _table(result)
+        learn = partial(NewRows.learn, table, _answered(result.probabilities), result.given, mean_answer)
+        return cls("tags", result.classes, table, learn)
 
     @property
     def schema(self) -> Schema:
@@ -129,12 +137,17 @@ class Predictor:
         unknown = 1 / len(self.classes) if self.target == "classes" else rows.peers.mean(axis=0)
         if self.target == "numbers":
             unknown = np.array([rows.peers[:, 0].mean(), rows.peers.min(), rows.peers.max()])
-        answers, familiarity = rows.predict(rows.features.encode(table), unknown)
+        assert rows.features.encoder is not None
+        encoder = replace(rows.features.encoder, embedding=self.embedding if is_annotated(table) else None)
+        answers, familiarity = rows.predict(encoder.encode(table), unknown)
         return answers / answers.sum(axis=1, keepdims=True) if self.target == "classes" else answers, familiarity
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a `.npz` file, whole or not at all."""
-        header = json.dumps({"target": self.target, "classes": self.classes.tolist()}, default=_plain)
+        classes = [name.item() if isinstance(name, np.number | np.bool_) else name for name in self.classes]
+        if odd := [name for name in classes if not isinstance(name, str | int | float)]:
+            raise InputError(f"A class of type {type(odd[0]).__name__} cannot be saved. Use text or numbers.")
+        header = json.dumps({"target": self.target, "classes": classes, "embedding": self.embedding})
         arrays: dict[str, Any] = {MARK: VERSION, "target_json": np.frombuffer(header.encode(), np.uint8)}
         arrays |= self._rows.to_arrays()
         with replacing(path) as draft, draft.open("wb") as file:
@@ -198,13 +211,15 @@ def load_model(path: str | PathLike[str]) -> Predictor:
         target, classes = header["target"], as_index(header["classes"]).to_numpy()
         if target not in TARGETS or rows.answers.shape[1] != {"seeds": 1, "numbers": 3}.get(target, len(classes)):
             raise ValueError("its answers do not fit its target")
+        model = Predictor(target, classes, rows.features, partial(replace, rows))
+        model.embedding = header["embedding"]
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError) as error:
         raise InputError(f"{path}: There is no such file.") from error
     except (ValueError, TypeError, LookupError, EOFError, NotImplementedError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is damaged, or is not a saved model ({error}). Save the model again.") from error
-    return Predictor(target, classes, partial(replace, rows))
+    return model
 
 
 def check_savable(graph: Graph, method: str = "auto") -> None:
@@ -232,9 +247,3 @@ def _table(result: Any) -> Features:
 
 def _answered(probabilities: np.ndarray) -> np.ndarray:
     return np.where(probabilities.any(axis=1, keepdims=True), probabilities, np.nan)
-
-
-def _plain(value: Any) -> Any:
-    if not isinstance(value, np.generic):
-        raise InputError(f"A class of type {type(value).__name__} cannot be saved. Use text or numbers.")
-    return value.item()

@@ -36,5 +36,6 @@ def model_file(options: Namespace, result: Any, target: str) -> dict[str, Writer
     from propagule.api.predictor import Predictor
 
     predictor = getattr(Predictor, f"of_{target}")(result)
+    predictor.embedding = options.embedding or predictor.embedding
     _ = predictor.schema
     return {"save_model": predictor.save}

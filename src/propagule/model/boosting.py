@@ -38,7 +38,7 @@ class Boosted(NamedTuple):
     @classmethod
     def none(cls, width: int, outputs: int) -> "Boosted":
         """Zeros for every row."""
-        trees = np.empty(0, np.int32), np.empty((0, 3), np.int32), np.empty(0), np.empty((0, outputs), np.float32)
+        trees = np.empty(0, np.int32), np.empty((0, 3), np.int32), np.empty(0), np.empty((0, outputs))
         return cls(np.zeros((width, outputs)), np.zeros(outputs), *trees)
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
@@ -50,7 +50,7 @@ class Boosted(NamedTuple):
         """Raise ValueError unless every path ends in a leaf, within the arrays. The kernel trusts them."""
         count, (width, outputs) = len(self.nodes), self.slopes.shape
         shapes = (width, outputs), (outputs,), (self.roots.size,), (count, 3), (count,), (count, outputs)
-        types = np.float64, np.float64, np.int32, np.int32, np.float64, np.float32
+        types = np.float64, np.float64, np.int32, np.int32, np.float64, np.float64
         if any(
             array.shape != shape or array.dtype != kind for array, shape, kind in zip(self, shapes, types, strict=True)
         ):
@@ -62,13 +62,10 @@ class Boosted(NamedTuple):
             raise ValueError("its trees lead nowhere")
 
 
-def boost(
-    inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, units: np.ndarray
-) -> tuple[Boosted, np.ndarray]:
-    """Learn `targets` from float32 `inputs`, with slopes penalised in these `units`. Also gives held-out values."""
+def boost(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[Boosted, np.ndarray]:
+    """Learn `targets` from float32 `inputs`. Also gives each row's held-out values."""
     folds = np.argsort(np.argsort(targets[:, 0], kind="stable")) % FOLDS
-    slopes, offsets, held = _ridges(inputs / units, targets, weights, folds)
-    slopes /= units[:, None]
+    slopes, offsets, held = _ridges(inputs, targets, weights, folds)
 
     def grow(fold: int) -> list[tuple[Any, np.ndarray]]:
         left = targets - (inputs @ slopes[fold] + offsets[fold])
@@ -79,7 +76,7 @@ def boost(
     trees = [pair for grown in parallel_map(grow, range(FOLDS)) for pair in grown]
     starts = np.cumsum([0] + [tree.node_count for tree, _ in trees], dtype=np.int32)
     nodes, cuts = np.empty((starts[-1], 3), np.int32), np.empty(starts[-1])
-    values = np.empty((starts[-1], targets.shape[1]), np.float32)
+    values = np.empty((starts[-1], targets.shape[1]))
     for (tree, leaves), start, stop in zip(trees, starts, starts[1:], strict=False):
         nodes[start:stop] = np.c_[tree.feature.clip(-1), tree.children_left + start, tree.children_right + start]
         cuts[start:stop], values[start:stop] = tree.threshold, leaves / FOLDS
@@ -108,7 +105,7 @@ def _trees(inputs: np.ndarray, left: np.ndarray, weights: np.ndarray, hidden: np
 
     variances, directions = np.linalg.eigh(left.T * weights @ left / weights.sum())
     # scikit-learn takes a node whose variance is tiny for pure, so the unit is that of the errors.
-    unit, directions = np.sqrt(max(variances[-1], 1e-60)), directions[:, -DIRECTIONS:]
+    unit, directions = np.sqrt(variances[-1]) or 1, directions[:, -DIRECTIONS:]
     left = left @ directions / unit
     shown, added = np.asfortranarray(inputs[~hidden]), [np.zeros_like(left[hidden])]
     trees: list[tuple[Any, np.ndarray]] = []

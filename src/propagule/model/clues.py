@@ -24,7 +24,6 @@ class Gathered(NamedTuple):
 
     vote: np.ndarray
     inputs: np.ndarray  # A row's own columns, and then all the votes.
-    own_width: int
     nearest: np.ndarray  # The voters in the whole table. There are none if it has only links.
 
 
@@ -48,7 +47,6 @@ class Clues:
         columns = [taken if isinstance(taken, np.ndarray) else taken.toarray(), self.features.gap_flags(rows)]
         if self._spaces and (place := self.features.compact.place):
             columns.append(place(rows.points))
-        own_width = sum(block.shape[1] for block in columns)
         voters = [_voters(space.query(_part(rows.points, axes)), own) for space, axes in self._spaces]
         votes = [self._vote(found) for found in voters]
         columns += [vote @ self.directions for vote in votes]
@@ -61,7 +59,7 @@ class Clues:
             columns += [weight, means, np.sign(means) * np.sqrt(weight * np.abs(means))]
         vote = np.mean(votes, axis=0) if votes else np.zeros((size, self.answers.shape[1]))
         nearest = voters[0].rows if voters else np.empty((size, 0), np.int32)
-        return Gathered(vote, np.hstack(columns, dtype=np.float32), own_width, nearest)
+        return Gathered(vote, np.hstack(columns, dtype=np.float32), nearest)
 
     def linked(self, rows: Encoded) -> np.ndarray:
         """Whether each row shares a value with a fitted row that has an answer."""

@@ -59,15 +59,16 @@ class NewRows:
         variances, directions = np.linalg.eigh(centred.T @ centred)
         # Probabilities that sum to 1 vary only by rounding in one direction.
         directions = directions[:, variances >= 1e-9 * variances[-1]][:, -MOST_DIRECTIONS:]
+        directions /= np.sqrt(variances[-1] / len(answers)) or 1  # The votes come out the same in any unit.
         clues = Clues(features, answers - centre, _axes(features), directions, np.empty(0))
         own, weights = _examples(centred, _peers(answers, given))
         rows, enough = _take(features.encoded, own), len(own) >= FOLDS * FEWEST_IN_FOLD
         with stage("Learning to answer for new rows"), quietly(), serial_blas():
             clues = clues.with_helpful_blocks(own[sample_rows(len(own), TRIAL_ROWS)])
-            vote, inputs, own_width, nearest = clues.gather(rows, own)
+            vote, inputs, nearest = clues.gather(rows, own)
             correction, held = Boosted.none(inputs.shape[1], len(centre)), np.zeros(1)
             if enough:
-                correction, held = boost(inputs, centred[own] - vote, weights, _units(inputs, own_width))
+                correction, held = boost(inputs, centred[own] - vote, weights)
             held = centre + vote + held
             distances = measure(rows.points, features.points, nearest, np.arange(len(own))).distances
         return cls(
@@ -139,7 +140,7 @@ class NewRows:
         return new
 
     def _predict(self, rows: Encoded, unknown: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-        vote, inputs, _, nearest = self._clues.gather(rows)
+        vote, inputs, nearest = self._clues.gather(rows)
         answers = self.centre + vote + self.correction(inputs)
         # A line runs on for ever, but no answer may be more extreme than those of the fitted rows.
         answers = np.interp(answers, *self.curve) if self.curve.size else answers.clip(*self._bounds)
@@ -188,13 +189,6 @@ def _axes(features: Features) -> np.ndarray:
         return np.arange(width)
     named = [np.r_[block.axes] for block in features.blocks if block.kind in ("number", "category")]
     return np.concatenate([np.arange(0), *named])[: 2 * MOST_AXES]
-
-
-def _units(inputs: np.ndarray, own_width: int) -> np.ndarray:
-    """A row's own columns keep the scale that the encoder chose. The votes after them are brought to it."""
-    own, spreads = np.split(inputs.std(axis=0, dtype=np.float64), [own_width])
-    varies = spreads > 1e-5 * np.abs(inputs[:, own_width:]).max(axis=0)
-    return np.r_[np.ones(len(own)), np.where(varies, spreads / (own.max(initial=0) or 1), np.inf)]
 
 
 def _peers(answers: np.ndarray, given: np.ndarray) -> np.ndarray:

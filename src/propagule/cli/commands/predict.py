@@ -28,7 +28,6 @@ def add_options(command: ArgumentParser) -> None:
     add("--features", **INPUT, required=True, help="the new rows, with the columns that the model was fitted on")
     add("--rows", **INPUT, help="a table of ids or text, in the order of a matrix of features")
     add("--id-column", **COLUMN, type=column_or_none, help="the rows' ids, or 'none' (default: as in the fit)")
-    add("--embedding", metavar="KEY", help="of a .h5ad file: the matrix that the model was fitted on")
     add("--encoding", metavar="NAME", help="of the text files, such as cp1252 or utf-16 (default: UTF-8)")
     add("--header", **INPUT, **SEVERAL, help="files whose first row names the columns")
     add("--no-header", **INPUT, **SEVERAL, help="files whose first row is data")
@@ -71,9 +70,10 @@ def _read(options: Namespace, model: "Predictor") -> tuple["Dataset", Any]:
     from propagule.io.sources import Sources
     from propagule.tables.schema import FEATURE_ROLES
 
-    settings = given(options, "id_column", "embedding", "keep_columns")
+    settings = given(options, "id_column", "keep_columns")
     if extension(options.features) in (*MATRICES, ".h5ad"):
-        data = Dataset(Sources(features=options.features, rows=options.rows, **settings))
+        embedding = model.embedding if extension(options.features) == ".h5ad" else None
+        data = Dataset(Sources(features=options.features, rows=options.rows, embedding=embedding, **settings))
         spare_typed_labels(options, data)
         return data, data.values
     if options.rows:
