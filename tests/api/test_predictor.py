@@ -104,7 +104,7 @@ def test_a_new_account_on_a_seeds_device_ranks_high(columns, tmp_path):
     table, devices = accounts()
     seeds = np.flatnonzero(devices[:1200] < 12)[::2]
     ranking = pg.rank(pg.Graph.from_features(table[columns][:1200], links=["device"]), seeds)
-    Predictor.of_seeds(ranking).save(tmp_path / "model.npz")
+    ranking.save(tmp_path / "model.npz")
     found = load_model(tmp_path / "model.npz").predict(table[columns][1200:])
     shares = np.isin(devices[1200:], devices[seeds])
     assert found.score[shares].min() > found.score[~shares].max()
@@ -197,7 +197,7 @@ def test_the_file_holds_link_values_but_neither_ids_nor_unused_columns(tmp_path)
         [f"acct{row}" for row in range(300)]
     )
     graph = pg.Graph.from_features(table, links=["device"], schema={"remark": "unused"})
-    Predictor.of_seeds(pg.rank(graph, table.index[devices < 3])).save(tmp_path / "model.npz")
+    pg.rank(graph, table.index[devices < 3]).save(tmp_path / "model.npz")
     data = (tmp_path / "model.npz").read_bytes()
     assert [word in data for word in (b"d00001q", b"acct", b"secret")] == [True, False, False]
 
