@@ -47,6 +47,8 @@ def as_ids(column: pd.Series) -> pd.Index:
         values = pa.array(column.array)
         if pa.types.is_dictionary(values.type):
             values = values.cast(values.type.value_type)
+        if values.type == pa.uuid():  # Before version 26, Arrow would hand pandas their bytes.
+            values = pa.array([value and str(value) for value in values.to_pylist()], pa.large_string())
         if pa.types.is_string_view(values.type):
             values = values.cast(pa.large_string())
         if pa.types.is_integer(values.type) and values.null_count:
