@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,7 +99,10 @@ def test_published_methods_add_only_named_links_to_given_edges():
     table = pd.DataFrame({"device": [f"d{row % 45}" for row in range(60)]})
     guessed, named = edges.with_features(table), edges.with_features(table, links=["device"])
     assert [layer.name for layer in guessed.layers] == ["edges", "device"]
-    jobs = [lambda graph: pg.classify(graph, {0: "a", 59: "b"}, "laplacian")]
+    jobs = (
+        partial(pg.classify, labels={0: "a", 59: "b"}, method="laplacian"),
+        partial(pg.rank, seeds=[0], method="pagerank"),
+    )
     for job in jobs:
         np.testing.assert_array_equal(job(guessed).scores, job(edges).scores)
         assert not np.allclose(job(named).scores, job(edges).scores)
