@@ -13,7 +13,7 @@ from propagule.members.member import Member, Rows
 from propagule.neighbours.nearest import squared_norms
 
 # Labels that the kernel uses. Its cost grows as their cube.
-MOST_LANDMARKS = 2000
+MOST_LANDMARKS = 1000
 
 
 class _Ridge(Member):

@@ -87,7 +87,7 @@ def calibrate(logits: np.ndarray, offsets: np.ndarray, codes: np.ndarray, judged
         found[judged] += min(signal / WEAK, 1) * (joint / row_sums(joint) - found)[judged]
         return found
 
-    of_labels = weigh_labels(bolder * (1 + PLENTY / (PLENTY + len(codes) / classes)), wrong)
+    of_labels = weigh_labels(bolder * (1 + 1 / (1 + (len(codes) / classes / PLENTY) ** 2)), wrong)
     firmness = weigh_labels(boldness, wrong)[own]
     surprise = float(posterior.sum(axis=1) @ surprises)
     return Calibration(signal, boldness, surprise, noise, most_noise, shares, of_labels, firmness)

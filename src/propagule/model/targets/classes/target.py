@@ -10,6 +10,7 @@ from propagule.members.blocks import Blocks
 from propagule.members.consensus import Consensus, Poisson
 from propagule.members.forest import Forest
 from propagule.members.labels import Labels
+from propagule.members.logistic import Logistic
 from propagule.members.member import Member, MemberSpec
 from propagule.members.mixture import Mixture
 from propagule.members.nearby import Nearby
@@ -36,6 +37,7 @@ SEMI_SUPERVISED = (
 # Members that learn from the labels alone. Their prior grows from 0, to half at about `ENOUGH` labels a class.
 SUPERVISED = (
     MemberSpec(KernelRidge, "columns", 0.25),
+    MemberSpec(Logistic, "dense columns", 0.25),
     MemberSpec(LinearRidge, "components", 0.3),
     MemberSpec(LinearRidge, "attributes", 3.0),
     MemberSpec(Forest, "attributes", 1.0),
@@ -72,11 +74,8 @@ class Classes:
         count, classes = len(given.rows), len(given.classes)
         self.groups = given.codes
         self.labels = Labels(given.rows, np.eye(classes, dtype=np.float32)[given.codes], np.ones(count, np.float32))
-        growth = (count - classes) / (count + ENOUGH * classes)
-        grown = [spec._replace(prior=spec.prior * growth) if spec in SUPERVISED else spec for spec in specs]
-        room = 1 / (1 + (SMALLEST_CLUSTER * classes / nodes) ** 2)
-        grown = [spec._replace(prior=spec.prior * room) if spec.member is Consensus else spec for spec in grown]
-        self.specs = [spec for spec in grown if spec.prior]
+        scaled = [spec._replace(prior=spec.prior * _aptness(spec, count / classes, nodes / classes)) for spec in specs]
+        self.specs = [spec for spec in scaled if spec.prior]
         self.fold_count = 4 if nodes * classes <= 500_000 else 3
         self.scales: dict[Member, float] = {}
 
@@ -101,6 +100,15 @@ class Classes:
         self.scales[member] = max(self.scales[member], _centre(scores))
         scores /= self.scales[member] or 1
         return scores
+
+
+def _aptness(spec: MemberSpec, labels: float, nodes: float) -> float:
+    """How much of its prior a member has, at so many labels and nodes a class."""
+    if spec.member is Consensus:
+        return 1 / (1 + (SMALLEST_CLUSTER / nodes) ** 2)
+    # Under twice `ENOUGH` labels the ridges do as well as logistic regression, and need no folds.
+    spare = labels - (2 * ENOUGH if spec.member is Logistic else 1)
+    return max(spare, 0) / (labels + ENOUGH) if spec in SUPERVISED else 1
 
 
 def _centre(scores: np.ndarray) -> float:
