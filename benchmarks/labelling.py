@@ -2,11 +2,9 @@
 
 import argparse
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache, partial
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -15,67 +13,31 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import average_precision_score, f1_score
 
 import propagule as pg
-from benchmarks import datasets
+from benchmarks import datasets, field_sets
+from benchmarks.labelling_honesty import missing_class, similar_classes, situations, useless_evidence
 from benchmarks.labelling_tasks import (
+    FIELD_SETTINGS,
+    HELD_OUT,
     NOISY,
     SETTINGS,
     Task,
+    codes_by_row,
+    evenly,
+    field_score,
+    field_tasks,
     logistic,
+    measures,
     peers,
+    percent,
     plain_shapes,
     skewed,
     tasks,
     unit_variance,
     untuned,
 )
-from benchmarks.papers_output import show
-
-
-def silent(engine, shown, *_):
-    return np.zeros((engine.size, shown.marks.shape[1]), np.float32)
-
-
-def silent_mixture(self, shown, start):
-    return np.zeros_like(start)
-
-
-def silent_fit(gram, targets, weights):
-    return np.zeros_like(targets)
-
-
-# Each ablation replaces names in the package, and applies to some kinds of data.
-ABLATIONS = {
-    "the default": ("table graph raw both", {}),
-    "no rounds of consensus": ("table graph", {"labelling.edge_members.ROUNDS": 0}),
-    "no nearby member": ("table graph", {"labelling.committee.nearby": silent}),
-    "no block model": ("graph", {"labelling.committee.blocks": silent}),
-    "no mixture": ("table raw both", {"labelling.committee.Mixture.scores": silent_mixture}),
-    "no kernel regression": ("table raw both", {"labelling.supervised._fit_ridge": silent_fit}),
-    "no logistic regression": ("table raw both", {"labelling.supervised._fit_logistic": silent_fit}),
-    "doubted labels not discounted": ("table graph", {"labelling.auto.LEAST_TRUST": 1}),
-    "no correction for sampling": ("table graph", {"labelling.auto.sampling_offsets": lambda *_: 0}),
-    "components not shrunk": ("table", {"graph.compact.NOISE": 0}),
-    "no shared neighbours": ("table", {"graph.cohesive.SHARING": 0}),
-}
-# The same for the steps that only some shapes need.
-REPAIRS = {
-    "the default": {},
-    "foreign edges kept": {"graph.cohesive.FAINTEST": 1},
-    "bridges kept": {"graph.cohesive.LEAK": 1},
-    "copies fill the lists": {"graph.copies.HARMLESS": np.inf},
-}
-
-
-@contextmanager
-def changed(changes: dict[str, object]) -> Iterator[None]:
-    with ExitStack() as stack:
-        for target, value in changes.items():
-            stack.enter_context(patch(f"propagule.{target}", value))
-        yield
-
-
-def percent(frame: pd.DataFrame) -> None:
-    show((100 * frame).map(lambda value: "" if np.isnan(value) else f"{value:.1f}"))
+from propagule.model.targets.classes.answers import learn_classes
+from propagule.model.targets.classes.given import Given
+from propagule.model.targets.classes.target import SEMI_SUPERVISED, SUPERVISED
 
 
 def pivot(frame: pd.DataFrame, index, columns, values="accuracy") -> pd.DataFrame:
@@ -87,27 +49,10 @@ def tuning_sets(root: Path) -> list[tuple[datasets.Dataset, pg.Graph]]:
     return [(data, data.graph()) for data in datasets.tables(root) + datasets.graphs(root) if data.truth is not None]
 
 
-def measures(graph: pg.Graph, task: Task) -> dict[str, float]:
-    """Accuracy, expected calibration error in ten bins, and how the estimate of the accuracy fares."""
-    result = task.classify(graph)
-    hits, confidence = task.hits(result.labels), np.delete(result.confidence, task.rows)
-    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), hits - confidence)
-    value, low, high = result.accuracy or (np.nan,) * 3
-    return {
-        "accuracy": hits.mean(),
-        "calibration error": np.abs(gaps).sum() / len(hits),
-        "confidence less accuracy": -gaps.sum() / len(hits),
-        "interval holds": float(low <= hits.mean() <= high) if result.accuracy else np.nan,
-        "interval width": high - low,
-        "estimate less accuracy": value - hits.mean(),
-        "right labels doubted": (result.confidence[task.rows] < 0.5)[task.labels == task.truth[task.rows]].mean(),
-    }
-
-
 def accuracy(root: Path) -> None:
     """Against the peers' stored results on the same draws."""
     ours = pd.DataFrame(
-        {"kind": data.kind, "set": data.name, "setting": setting, **measures(graph, task)}
+        {"kind": data.kind, "set": data.name, "setting": setting, **measures(task.classify(graph), task)}
         for data, graph in tuning_sets(root)
         for setting in SETTINGS
         for task in tasks(data.truth, setting)
@@ -118,7 +63,8 @@ def accuracy(root: Path) -> None:
     percent(pivot(both, ["kind", "method"], "setting").sort_index(level=0, sort_remaining=False, ascending=False))
     by_set, best = pivot(ours, "set", "setting"), pivot(theirs, "set", "method").max(axis=1)
     percent(by_set.assign(**{"mean": by_set.mean(axis=1), "best peer's mean": best}))
-    percent(ours.groupby(["kind", "setting"], sort=False).mean(numeric_only=True).drop(columns="accuracy"))
+    shown = ["calibration error", "sure and wrong", "interval misses", "interval width", "right labels doubted"]
+    percent(ours.groupby(["kind", "setting"], sort=False)[shown].mean())
 
 
 def unseen(root: Path) -> None:
@@ -129,8 +75,8 @@ def unseen(root: Path) -> None:
         others = peers(data, graph)
         for task in (task for setting in SETTINGS for task in tasks(data.truth, setting, 3)):
             theirs = {name: task.hits(run(task)).mean() for name, run in others.items()}
-            ours = measures(graph, task)
-            rows.append({"set": data.name, "propagule": ours["accuracy"], **theirs, "holds": ours["interval holds"]})
+            ours = measures(task.classify(graph), task)
+            rows.append({"set": data.name, "propagule": ours["accuracy"], **theirs, "misses": ours["interval misses"]})
     means = pd.DataFrame(rows).groupby("set", sort=False).mean()
     percent(pd.concat([means, means.mean().to_frame("mean").T]).rename_axis("set"))
 
@@ -229,53 +175,65 @@ def shares(root: Path) -> None:
     percent(pivot(frame.assign(accuracy=frame.accuracy.map(np.mean)), ["kind", "setting"], "shares"))
 
 
-def ablation_sets(root: Path) -> Iterator[tuple[str, np.ndarray, Callable[[], pg.Graph]]]:
-    """Each set's kind, its classes, and how to build its graph."""
-    for data in small_sets(root):
-        yield data.kind, data.truth, data.graph
-    for _, graph, truth in raw_tables(root):
-        yield "raw", truth, lambda graph=graph: graph
-    for folder in sorted((root / "planetoid").iterdir()):
-        adjacency, features, labels = citations(folder)
-        rows = labels.index.to_numpy()
-        yield "both", pd.factorize(labels)[0], partial(pg.Graph, adjacency[rows][:, rows], features=features[rows])
-
-
 def ablation(root: Path) -> None:
-    """Accuracy with one part taken out, on three draws."""
-    rows = []
-    for kind, truth, build in ablation_sets(root):
-        draws = {setting: list(tasks(truth, setting, 3)) for setting in ("2", "10", "20", NOISY)}
-        draws["skewed"], usual = list(skewed(truth, 3)), build()
-        for name, (kinds, changes) in ABLATIONS.items():
-            if kind not in kinds.split():
-                continue
-            with changed(changes):
-                graph = build() if any(target.startswith("graph") for target in changes) else usual
-                for setting, some in draws.items():
-                    rows += [(kind, name, setting, task.hits(task.classify(graph).labels).mean()) for task in some]
-    percent(
-        pivot(pd.DataFrame(rows, columns=["kind", "variant", "setting", "accuracy"]), ["kind", "variant"], "setting")
-    )
+    """The change in the score when a line is taken off the list of members, on the sets that have its kind of view."""
+    everyone, rows = SEMI_SUPERVISED + SUPERVISED, []
+    sets = [(data.kind, data.graph(), data.truth) for data in small_sets(root) if data.size < 7000]
+    for name in sorted(set(field_sets.names(root, "classify")) - set(HELD_OUT)):
+        if len((loaded := field_sets.load(root, name))[0]) < 11_000:
+            sets.append(("field", loaded[0], codes_by_row(*loaded)))
+    for kind, graph, truth in sets:
+        for task in (task for setting in ("10", "50") for task in field_tasks(truth, setting, 2)):
+            order = np.argsort(task.rows)
+            given = Given(task.rows[order], task.labels[order], np.arange(truth.max() + 1))
+            whole = learn_classes(graph, given)
+            used = {(type(member), member.view.kind) for member in whole.model.members}
+            for spec in (spec for spec in everyone if spec[:2] in used):
+                without = learn_classes(graph, given, specs=[other for other in everyone if other != spec])
+                change = field_score(task, without.probabilities) - field_score(task, whole.probabilities)
+                rows.append((f"{spec.member.__name__} on {spec.kind}", kind, change))
+    percent(pivot(pd.DataFrame(rows, columns=["without", "kind", "accuracy"]), "without", "kind"))
 
 
 def shapes(root: Path) -> None:
-    """Generated shapes at two labels a class, beside the nearest label and `poisson`."""
+    """Generated shapes with few labels, beside the nearest label and `poisson`."""
     rows = []
     for draw in range(10):
         for title, (points, truth) in plain_shapes(draw).items():
-            *_, task = tasks(truth, "2", draw + 1)
-            answers = {}
-            for name, changes in REPAIRS.items():
-                with changed(changes):
-                    answers[name] = task.classify(graph := pg.Graph.from_features(points)).labels
-            answers["poisson"] = task.classify(graph, method="poisson").labels
+            task, graph = evenly(truth, 1 if truth.max() > 50 else 2, draw), pg.Graph.from_features(points)
+            answers = {method: task.classify(graph, method=method).labels for method in ("auto", "poisson")}
             answers["nearest label"] = task.labels[cdist(points, points[task.rows]).argmin(axis=1)]
             rows.append({"shape": title} | {name: task.hits(found).mean() for name, found in answers.items()})
     percent(pd.DataFrame(rows).groupby("shape", sort=False).mean())
 
 
-PARTS = {part.__name__: part for part in (accuracy, unseen, mixed, planetoid, wrong_labels, shares, ablation, shapes)}
+def field(root: Path) -> None:
+    """Against the best of the peers' stored results on the same draws, chosen with hindsight for each setting."""
+    rows = []
+    for name in field_sets.names(root, "classify"):
+        graph, labels = field_sets.load(root, name)
+        truth = codes_by_row(graph, labels)
+        for setting in FIELD_SETTINGS:
+            for task in field_tasks(truth, setting):
+                result = task.classify(graph)
+                found = {"propagule": field_score(task, result.probabilities), **measures(result, task)}
+                rows.append({"set": name, **found})
+    ours = pd.DataFrame(rows).groupby("set", sort=False).mean()
+    stored = pd.read_csv(root / "field" / "peers-classify.csv", dtype={"setting": str})
+    theirs = stored.pivot_table("score", ["set", "setting"], "method") / 100
+    ours["best peer"] = theirs.loc[:, ~theirs.columns.str.startswith("release")].max(axis=1).groupby("set").mean()
+    ours["random forest"] = theirs["random forest"].groupby("set").mean()
+    ours = ours[["propagule", "best peer", "random forest", "calibration error", "sure and wrong", "interval misses"]]
+    apart = ours.index.isin(HELD_OUT)
+    means = {"mean, used in tuning": ours[~apart].mean(), "mean, kept out": ours[apart].mean(), "mean": ours.mean()}
+    percent(
+        pd.concat([ours[~apart], ours[apart].rename(index="{} †".format), pd.DataFrame(means).T]).rename_axis("set")
+    )
+
+
+PARTS = {
+    part.__name__: part for part in (accuracy, field, unseen, mixed, planetoid, wrong_labels, shares, ablation, shapes)
+} | {part.__name__: part for part in (situations, missing_class, similar_classes, useless_evidence)}
 
 
 def main() -> None:

@@ -4,31 +4,50 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import datasets as bundled
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.semi_supervised import LabelSpreading
 
 import propagule as pg
-from benchmarks import datasets
+from benchmarks import datasets, field_sets
+from benchmarks.papers_output import show
 from propagule.graph.planted import planted_adjacency
 
 # Labels a class, and the share of them that is made wrong.
 SETTINGS = {"2": (2, 0.0), "5": (5, 0.0), "10": (10, 0.0), "20": (20, 0.0), "10, 30% wrong": (10, 0.3)}
 NOISY = "10, 30% wrong"
+FIELD_SETTINGS = {"10": (10, 0.0), "50": (50, 0.0), "50, 20% wrong": (50, 0.2)}
+# These field sets played no part in choosing the default classifier or its constants.
+HELD_OUT = (
+    *field_sets.HELD_OUT,
+    "twitch_engb",
+    "webkb_wisconsin",
+    "freebase_multiplex",
+    "cora_ml",
+    "magic",
+    "bitcoin_otc",
+)
 
 
 class Task(NamedTuple):
     rows: np.ndarray
     labels: np.ndarray
-    truth: np.ndarray
+    truth: np.ndarray  # -1 where it is not known.
+
+    @property
+    def hidden(self) -> np.ndarray:
+        """The rows on which the answers are judged."""
+        return np.setdiff1d(np.flatnonzero(self.truth >= 0), self.rows)
 
     def classify(self, graph: pg.Graph, **options) -> pg.Labelling:
         return pg.classify(graph, dict(zip(self.rows.tolist(), self.labels.tolist(), strict=True)), **options)
 
     def hits(self, answers: np.ndarray) -> np.ndarray:
         """Whether each unlabelled row is answered rightly."""
-        return np.delete(answers == self.truth, self.rows)
+        return (answers == self.truth)[self.hidden]
 
 
 def tasks(truth: np.ndarray, setting: str, draws: int = 5) -> Iterator[Task]:
@@ -45,6 +64,61 @@ def tasks(truth: np.ndarray, setting: str, draws: int = 5) -> Iterator[Task]:
         flipped = random.permutation(len(rows))[: int(wrong * len(rows))]
         labels[flipped] += random.integers(1, classes, len(flipped))
         yield Task(rows, labels % classes, truth)
+
+
+def evenly(truth: np.ndarray, count: int, draw: int) -> Task:
+    """So many right labels of each class."""
+    rows = np.random.default_rng(draw).permutation(len(truth))
+    rows = rows[pd.Series(truth[rows]).groupby(truth[rows]).cumcount() < count]
+    return Task(rows, truth[rows], truth)
+
+
+def codes_by_row(graph: pg.Graph, labels: pd.Series) -> np.ndarray:
+    """The codes of a field set's sorted classes, with -1 for a row that has no label."""
+    truth = np.full(len(graph), -1)
+    truth[labels.index] = pd.factorize(labels, sort=True)[0]
+    return truth
+
+
+def field_tasks(truth: np.ndarray, setting: str, draws: int = 3) -> Iterator[Task]:
+    """Three labels of each class, and then random ones up to the budget or a third of all, as the peers had them."""
+    (budget, wrong), classes = FIELD_SETTINGS[setting], truth.max() + 1
+    for draw in range(draws):
+        random = np.random.default_rng([budget, draw])
+        rows = random.permutation(np.flatnonzero(truth >= 0))
+        late = pd.Series(truth[rows]).groupby(truth[rows]).cumcount().to_numpy() >= 3
+        rows = rows[np.argsort(late, kind="stable")][: max(min(budget * classes, len(rows) // 3), (~late).sum())]
+        labels, flipped = truth[rows], random.permutation(len(rows))[: int(wrong * len(rows))]
+        labels[flipped] += random.integers(1, classes, len(flipped))
+        yield Task(rows, labels % classes, truth)
+
+
+def field_score(task: Task, probabilities: np.ndarray) -> float:
+    """ROC AUC for two classes, and accuracy for more."""
+    if probabilities.shape[1] == 2:
+        return roc_auc_score(task.truth[task.hidden], np.diff(probabilities[task.hidden])[:, 0])
+    return task.hits(np.unique(task.labels)[probabilities.argmax(axis=1)]).mean()
+
+
+def measures(result: pg.Labelling, task: Task) -> dict[str, float]:
+    """Accuracy, expected calibration error in ten bins, and how the estimate fares. Sure is a confidence over 0.9."""
+    hits, confidence = task.hits(result.labels), result.confidence[task.hidden]
+    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), hits - confidence)
+    _, low, high = result.accuracy or (0, 0, 1)
+    return {
+        "accuracy": hits.mean(),
+        "calibration error": np.abs(gaps).sum() / len(hits),
+        "sure and right": (hits & (confidence > 0.9)).mean(),
+        "sure and wrong": (~hits & (confidence > 0.9)).mean(),
+        "estimate withheld": result.accuracy is None,
+        "interval misses": not low - 0.02 <= hits.mean() <= high + 0.02,
+        "interval width": high - low,
+        "right labels doubted": np.isin(task.rows, list(result.likelier))[task.labels == task.truth[task.rows]].mean(),
+    }
+
+
+def percent(frame: pd.DataFrame) -> None:
+    show((100 * frame).map(lambda value: "" if np.isnan(value) else f"{value:.1f}"))
 
 
 def skewed(truth: np.ndarray, draws: int = 5) -> Iterator[Task]:
@@ -84,6 +158,7 @@ def plain_shapes(seed: int) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         "the same, noisy": bundled.make_circles(500, noise=0.02, random_state=seed),
         "12 rows far from 1,000": bundled.make_blobs([1000, 12], centers=[[0, 0], [20, 0]], random_state=seed),
         "60 rows touching 3,000": bundled.make_blobs([3000, 60], centers=[[0, 0], [5, 0]], random_state=seed),
+        "100 classes of 5 rows": bundled.make_blobs(500, 10, centers=100, random_state=seed),
         "moons, rounded to 0.1": (many[0].round(1), many[1]),
         "moons, 20 near copies a row": (few[0].repeat(20, axis=0) + jitter, few[1].repeat(20)),
     }

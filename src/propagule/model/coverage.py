@@ -19,9 +19,11 @@ SAMPLE, QUANTILES = 4000, np.linspace(0.005, 0.995, 100)
 # Levels that are faint in themselves, as shares of the mean flow. They also catch a cluster too small to be counted.
 FAINT = np.geomspace(0.003, 0.05, 5)
 # The prior chances of no level, a faint one and a quantile.
-PRIOR = 0.05, 0.65, 0.3
+PRIOR, COUNTS = (0.05, 0.65, 0.3), (1, len(FAINT), len(QUANTILES))
 # How likely a node under the level is to be labelled, beside one above it.
-LEAKS = np.array([0.005, 0.1])
+LEAKS = np.array([[0.005], [0.1]])
+# Two labels that are close each vouch for the other, so their likelihoods count some evidence twice.
+TEMPER = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,24 +45,24 @@ def coverage(engine: Engine, rows: np.ndarray, folds: np.ndarray, others: np.nda
         return Coverage(flow, np.zeros(engine.size), 0.0, 0.0)
     others = others[sample_rows(len(others), SAMPLE)]
     levels = np.r_[0, FAINT, np.quantile(flow[others], QUANTILES)]
-    evidence = (
-        np.log(np.repeat(np.divide(PRIOR, counts := (1, len(FAINT), len(QUANTILES))), counts)) + 0 * LEAKS[:, None]
-    )
+    prior = np.concatenate([np.full(count, mass / count) for mass, count in zip(PRIOR, COUNTS, strict=True)])
+    # Hidden labels under each level, and as many as there would be in a fair sample.
+    evidence, found, expected = np.zeros((len(LEAKS), len(levels))), np.zeros(len(levels)), np.zeros(len(levels))
     for fold in range(folds.max() + 1):
-        shown = (np.arange(len(means)) != fold + 1).astype(np.float32)
+        shown, hidden = (np.arange(len(means)) != fold + 1).astype(np.float32), rows[folds == fold]
         shown /= means @ shown or 1
-        hidden, unlabelled = (
-            np.searchsorted(np.sort(parts[some] @ shown), levels) for some in (rows[folds == fold], others)
-        )
-        evidence += hidden * np.log(LEAKS)[:, None]
-        evidence -= np.count_nonzero(folds == fold) * np.log1p((LEAKS[:, None] - 1) * unlabelled / len(others))
-    order = np.argsort(levels, kind="stable")
-    posterior = np.exp(evidence - evidence.max())[:, order]
+        under, unlabelled = (np.searchsorted(np.sort(parts[some] @ shown), levels) for some in (hidden, others))
+        evidence += under * np.log(LEAKS) - len(hidden) * np.log1p((LEAKS - 1) * unlabelled / len(others))
+        found, expected = found + under, expected + len(hidden) * unlabelled / len(others)
+    posterior = np.exp(TEMPER * (evidence - evidence.max())).sum(axis=0) * prior
     posterior /= posterior.sum()
-    above = np.append(np.cumsum(((1 - LEAKS) @ posterior)[::-1])[::-1], 0)
+    missing = 1 - np.minimum(found / np.maximum(expected, 1e-9), 1)
+    order = np.argsort(levels, kind="stable")
+    above = np.append(np.cumsum((posterior * missing)[order][::-1])[::-1], 0)
     beyond = above[np.searchsorted(levels[order], flow, side="right")]
-    most = levels[order][min(np.searchsorted(np.cumsum(posterior.sum(axis=0)), 0.95), len(levels) - 1)]
-    return Coverage(flow, beyond, float(beyond[others].mean()), float((flow[others] < most).mean()))
+    shares = missing * np.searchsorted(np.sort(flow[others]), levels) / len(others)
+    most = np.quantile(shares, 0.95, weights=posterior, method="inverted_cdf")
+    return Coverage(flow, beyond, float(posterior @ shares), float(most))
 
 
 def label_flows(engine: Engine, rows: np.ndarray, columns: np.ndarray, damping: float) -> np.ndarray:

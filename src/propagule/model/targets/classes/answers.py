@@ -12,6 +12,7 @@ from propagule.graph.views import default_edges
 from propagule.members.member import MemberSpec
 from propagule.model.estimate import Estimate
 from propagule.model.fit import Model, fit
+from propagule.model.reach import answerable
 from propagule.model.targets.classes.accuracy import estimate_accuracy
 from propagule.model.targets.classes.calibration import WEAK
 from propagule.model.targets.classes.given import Given
@@ -45,9 +46,8 @@ def learn_classes(
     """Label every node. `shares` are the classes' shares of all nodes, if they are known."""
     model = fit(graph, Classes(given, len(graph), specs))
     blend, calibration = model.blend, model.blend.calibration
-    # Columns answer for every node. Edges answer only where there is a path to a label.
     components = None if graph.features is not None else default_edges(graph).components
-    answered = np.ones(len(graph), bool) if components is None else np.isin(components, components[given.rows])
+    answered = answerable(graph, given.rows)
     others = answered.copy() if graph.sides is None else answered & np.isin(graph.sides, graph.sides[given.rows])
     others[given.rows] = False
     with serial_blas(), quietly():

@@ -43,7 +43,8 @@ def novelty(graph: Graph, given: Given, folds: np.ndarray, others: np.ndarray) -
     chance = np.mean([_chances(covered) for covered in found], axis=0)
     worst = max(found, key=lambda covered: covered.share)
     if worst.share > CORNER and (far := beyond_the_queue(engines, given, others)) is not None:
-        return Novelty(chance * 2 * far.min(), worst.beyond, worst.share, worst.most, far)
+        # Labels out there are the seeds that the queue started from, and no sample of their surroundings.
+        return Novelty(chance * 2 * far.min(), worst.beyond / worst.beyond.max(), worst.share, worst.most, far)
     most = max(covered.most for covered in found)
     chance += (1 - chance) * unseen
     share, most = (value + (1 - value) * unseen for value in (worst.share, most))
