@@ -34,6 +34,7 @@ class Coverage:
     beyond: np.ndarray
     share: float  # Of the unlabelled nodes that lie beyond.
     most: float  # The share exceeds this with a chance of 5%.
+    level: float = 0.0  # Of flow, under which they lie.
 
 
 def coverage(engine: Engine, rows: np.ndarray, folds: np.ndarray, others: np.ndarray) -> Coverage:
@@ -62,7 +63,7 @@ def coverage(engine: Engine, rows: np.ndarray, folds: np.ndarray, others: np.nda
     beyond = above[np.searchsorted(levels[order], flow, side="right")]
     shares = missing * np.searchsorted(np.sort(flow[others]), levels) / len(others)
     most = np.quantile(shares, 0.95, weights=posterior, method="inverted_cdf")
-    return Coverage(flow, beyond, float(posterior @ shares), float(most))
+    return Coverage(flow, beyond, float(posterior @ shares), float(most), float(posterior @ levels))
 
 
 def label_flows(engine: Engine, rows: np.ndarray, columns: np.ndarray, damping: float) -> np.ndarray:

@@ -13,8 +13,8 @@ from propagule.model.targets.classes.queue import beyond_the_queue
 
 # Labels that leave out over this share of the nodes lie in a corner, and most of the rest is of their own classes.
 CORNER = 0.3
-# Beyond a corner, a node is as likely novel as not at this share of the mean flow.
-REMOTE = 0.08
+# Beyond a corner, a node is as likely novel as not at this share of the flow at the corner's edge.
+REMOTE = 0.1
 # Fewer nodes than this are strays and no cluster.
 FEWEST_NODES = 5
 
@@ -63,7 +63,7 @@ def _unseen_share(counts: np.ndarray) -> float:
 def _chances(covered: Coverage) -> np.ndarray:
     """A node beyond the labels is novel if they leave out only part of the graph, or if next to no flow gets there."""
     corner = 1 - 1 / (1 + (covered.share / CORNER) ** 6)
-    chances = covered.beyond * (1 - corner * covered.flow**2 / (REMOTE**2 + covered.flow**2))
+    chances = covered.beyond * (1 - corner * covered.flow**2 / ((REMOTE * covered.level) ** 2 + covered.flow**2 + 1e-30))
     # This orders the nodes that are not beyond, and is too small to matter to any other.
     return chances + (1 - chances) * 1e-3 / (1 + covered.flow)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from propagule.model.reach import beyond
 from propagule.model.targets.classes.answers import Answers
 from propagule.model.targets.classes.given import Given
 
@@ -32,6 +33,8 @@ def learn_without_slips(given: Given, meant: np.ndarray, learn: Callable[[Given,
         held = blend.calibration.probabilities(blend.calibration.boldness * blend.logits[slips] + blend.offsets)
         own = held[np.arange(len(slips)), codes[slips]]
         apart = own < np.maximum(LIES_IN * held.max(axis=1), np.median(held, axis=1))
+        sound = meant[given.codes] < 0
+        apart |= beyond(answers.model.graph, given.rows[sound], answers.model.folds[sound])[given.rows[slips]] > 0.5
         if not apart.any():
             break
         meant = np.where(np.isin(every, given.codes[slips[apart]]), -1, meant)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from propagule.engine.blocks import fill, row_sums
+from propagule.engine.sampling import sample_rows
 from propagule.members.blocks import Blocks
 from propagule.members.consensus import Consensus, Poisson
 from propagule.members.forest import Forest
@@ -18,6 +19,7 @@ from propagule.members.ridge import KernelRidge, LinearRidge
 from propagule.model.targets.classes.calibration import Calibration, calibrate
 from propagule.model.targets.classes.given import Given
 from propagule.model.targets.classes.stacking import prior_weights, stack
+from propagule.progress import quietly
 
 # Members that lean on the unlabelled nodes, and so work from a single label.
 SEMI_SUPERVISED = (
@@ -31,14 +33,12 @@ SEMI_SUPERVISED = (
     MemberSpec(Nearby, "nearest rows", 0.15),
     MemberSpec(Mixture, "components", 0.35),
     MemberSpec(Mixture, "smoothed", 0.4),
-    MemberSpec(KernelRidge, "smoothed", 0.6),
-    MemberSpec(LinearRidge, "smoothed", 0.5),
+    MemberSpec(KernelRidge, "smoothed", 1.0),
 )
 # Members that learn from the labels alone. Their prior grows from 0, to half at about `ENOUGH` labels a class.
 SUPERVISED = (
     MemberSpec(KernelRidge, "columns", 0.25),
     MemberSpec(Logistic, "dense columns", 0.25),
-    MemberSpec(LinearRidge, "components", 0.3),
     MemberSpec(LinearRidge, "attributes", 3.0),
     MemberSpec(Forest, "attributes", 1.0),
     MemberSpec(LinearRidge, "means", 2.0),
@@ -48,6 +48,8 @@ SUPERVISED = (
 ENOUGH = 10
 # The consensus blurs classes of fewer nodes than this, and there it starts with under half of its prior.
 SMALLEST_CLUSTER = 12
+# A member that gives the same answers from both halves of a few labels has e to this power times the prior.
+STEADY = 10.0
 # A member with a smaller share of the weight is not run on all nodes.
 SLIGHT = 0.04
 # The least weight of a doubted label, so that no class vanishes.
@@ -77,6 +79,7 @@ class Classes:
         scaled = [spec._replace(prior=spec.prior * _aptness(spec, count / classes, nodes / classes)) for spec in specs]
         self.specs = [spec for spec in scaled if spec.prior]
         self.fold_count = 4 if nodes * classes <= 500_000 else 3
+        self.probes = sample_rows(nodes, 500)
         self.scales: dict[Member, float] = {}
 
     def weigh(self, members: Sequence[Member], held: Sequence[np.ndarray], folds: np.ndarray) -> ClassBlend:
@@ -84,7 +87,7 @@ class Classes:
         for member, scores in zip(members, held, strict=True):
             self.scales[member] = _centre(scores) * (len(codes) / max(len(judged), 1)) ** 0.5
             scores /= self.scales[member] or 1
-        priors = np.array([member.prior for member in members])
+        priors = np.array([member.prior for member in members]) * self._steadiness(members, folds)
         stacked = stack(held, codes, judged, priors)
         offsets = (stacked.sizes * np.log1p(self.labels.counts)).astype(np.float32)
         calibration = calibrate(stacked.logits, offsets, codes, judged)
@@ -94,6 +97,22 @@ class Classes:
         trust = np.maximum(calibration.firmness, LEAST_TRUST)
         kept *= weights.sum() / kept.sum()
         return ClassBlend(kept, trust, offsets, stacked.sizes, stacked.logits, judged, calibration)
+
+    def _steadiness(self, members: Sequence[Member], folds: np.ndarray) -> np.ndarray | float:
+        """A factor on each prior, for when two or three labels a class are too few to judge the members by.
+
+        A member that suits the data says much the same of the unlabelled nodes from either half of the labels.
+        """
+        strength = STEADY * min(4 - len(folds) / len(self.labels.counts), 2) / 2
+        if strength <= 0 or folds.max() < 1:
+            return 1.0
+        halves = [self.labels.weighted((folds < 0) | (folds % 2 == half)) for half in (0, 1)]
+        if not all(half.counts.all() for half in halves):
+            return 1.0
+        with quietly():
+            found = [[member.predict(half, self.probes) for member in members] for half in halves]
+        agreements = [(one.argmax(axis=1) == other.argmax(axis=1)).mean() for one, other in zip(*found, strict=True)]
+        return np.exp(strength * np.array(agreements))
 
     def rescale(self, member: Member, scores: np.ndarray) -> np.ndarray:
         """A member that is louder on all nodes than on the hidden labels is extrapolating, and is toned down."""
