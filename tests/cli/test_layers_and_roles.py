@@ -6,7 +6,7 @@ import pytest
 
 import propagule as pg
 
-TABLE = "sku,zip,size,kind\n" + "".join(
+TABLE = "sku,zone,size,kind\n" + "".join(
     f"s{n},{10_000 + n % 3},{n % 2 * 50 + n / 7:.2f},{'ab'[n % 2] * (n < 6)}\n" for n in range(30)
 )
 
@@ -35,13 +35,13 @@ def test_a_cluster_gets_a_url_as_it_was_typed(run, cluster, tmp_path):
 
 def test_the_roles_are_shown_and_can_be_changed(run):
     line = "classify --features t.csv --label-column kind"
-    assert "As number: 'zip', 'size'." in run(line, t_csv=TABLE).err
-    assert "As number: 'size'. As category: 'zip'." in run(f"{line} --column ZIP=category").err
-    assert "linked by 'zip'" in run(f"{line} --link 2").err
+    assert "As number: 'zone', 'size'." in run(line, t_csv=TABLE).err
+    assert "As number: 'size'. As category: 'zone'." in run(f"{line} --column ZONE=category").err
+    assert "linked by 'zone'" in run(f"{line} --link 2").err
     for options, fault in [
         ("--column zap=text", "no column 'zap'"),
-        ("--link zip --ignore-column zip", "two roles"),
-        ("--column zip=red", "roles"),
+        ("--link zone --ignore-column zone", "two roles"),
+        ("--column zone=red", "roles"),
     ]:
         done = run(f"{line} {options}")
         assert (done.status, fault in done.err) == (2, True)

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.datasets import make_moons
 
 import propagule as pg
-from propagule.engine.two_steps import TwoSteps
+from propagule.engine.shared import SharedNeighbours
 from propagule.graph.planted import planted_adjacency
 
 
@@ -60,12 +61,18 @@ def test_classes_that_point_to_each_other_in_a_circle():
     assert "shared sources and targets" in shares.idxmax()
 
 
-def test_two_steps_match_their_formula():
+def test_shared_neighbours_match_their_formula():
     a = (np.random.default_rng(0).random((30, 30)) < 0.3) * (1 - np.eye(30))
     (layer,) = pg.Graph(a, directed=True).layers
-    expected, found = a / a.sum(axis=0) @ a.T + a.T / a.sum(axis=1) @ a, TwoSteps(layer.outgoing, layer.incoming)
-    np.testing.assert_allclose(found.product(np.eye(30)), expected)
+    expected, found = a / a.sum(axis=0) @ a.T * (1 - np.eye(30)), SharedNeighbours(layer.outgoing, layer.incoming)
+    np.testing.assert_allclose(found.product(np.eye(30)), expected, atol=1e-12)
     np.testing.assert_allclose(found.degrees, expected.sum(axis=1))
+
+
+def test_unrelated_columns_do_not_hide_a_shape():
+    points, truth = make_moons(800, noise=0.08, random_state=0)
+    padded = np.hstack([points, np.random.default_rng(0).normal(size=(800, 8))])
+    assert run(pg.Graph.from_features(padded), truth)[0] > 0.95
 
 
 def test_classes_that_are_roles():

@@ -6,12 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from propagule.engine.protocol import Engine, Operator
+from propagule.engine.sampling import sample_rows
 from propagule.solvers import solve
 
 # α in (D/α − W)⁻¹, which averages over about 1 / (1 − α) steps of a walk.
 SMOOTHING = 0.8
 # Singular vectors, and the rounds of subspace iteration that find them.
 WIDTH, ROUNDS = 16, 4
+
+# Among more columns than this, principal components leave out the unrelated ones anyway.
+MOST_COMPARED = 128
 
 
 class Step(NamedTuple):
@@ -78,6 +82,19 @@ def spectral(steps: Sequence[Step], width: int = WIDTH, rounds: int = ROUNDS) ->
     lengths = np.sqrt(np.einsum("ij,ij->i", block, block))
     block /= np.where(lengths > 0, lengths, 1)[:, None]
     return block
+
+
+def related(points: np.ndarray) -> np.ndarray:
+    """Which columns are constant, or correlate with some other by more than chance would make them."""
+    if points.shape[1] > MOST_COMPARED:
+        return np.ones(points.shape[1], bool)
+    sample = points[sample_rows(len(points), 2000)].astype(np.float64)
+    sample -= sample.mean(axis=0)
+    lengths = np.linalg.norm(sample, axis=0)
+    sample /= np.where(lengths > 0, lengths, 1)
+    correlations = np.abs(np.triu(sample.T @ sample, 1))
+    largest = np.maximum(correlations.max(axis=0), correlations.max(axis=1))
+    return (lengths == 0) | (largest > 4.5 / len(sample) ** 0.5)
 
 
 def mean_weight(step: Operator) -> float:

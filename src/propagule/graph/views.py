@@ -28,7 +28,7 @@ from scipy import sparse
 from propagule.engine.combination import combine
 from propagule.engine.protocol import Engine
 from propagule.engine.sampling import signatures
-from propagule.engine.two_steps import TwoSteps
+from propagule.engine.shared import SharedNeighbours
 from propagule.graph import columns
 from propagule.graph.graph import Graph
 from propagule.graph.layers import Layer
@@ -61,6 +61,21 @@ def views_of(graph: Graph) -> list[View]:
     return graph.derived(views_of, lambda: _views(graph))
 
 
+def related_views(graph: Graph) -> list[View]:
+    """The table again without the columns that have nothing to do with any other, which only blur its distances."""
+
+    def build() -> list[View]:
+        features = graph.features
+        if features is None or len(features.blocks) > 1 or sparse.issparse(features.points):
+            return []
+        related = columns.related(features.points)
+        if not 1 < related.sum() < 0.75 * len(related):
+            return []
+        return _spaces("related columns", type(features)(None, np.ascontiguousarray(features.points[:, related])))
+
+    return graph.derived(related_views, build)
+
+
 def default_edges(graph: Graph) -> Engine:
     """All layers together or, where there are none, the edges between neighbouring rows."""
     return next(view for view in views_of(graph) if view.kind in ("network", "nearest rows")).edges
@@ -85,7 +100,7 @@ def _views(graph: Graph) -> list[View]:
     steps = [step for layer in layers for step in _steps(layer)]
     for step in [step for step in steps if step.plain is not step.back][::2]:
         name = step.name.replace(", outgoing", ", shared sources and targets")
-        views.append(View(name, "two steps", partial(TwoSteps, step.plain, step.back)))
+        views.append(View(name, "two steps", partial(_two_steps, step)))
     wide: list[View] = []
     if graph.features is not None and graph.features.points.shape[1]:
         views += (table := _table_views(graph.features))
@@ -112,16 +127,16 @@ def _table_views(features: Any) -> list[View]:
         tables |= {
             f"{block.kind} in {block.name}": type(features)(None, _taken(features, [block.axes])) for block in apart
         }
-    views = []
-    for name, table in tables.items():
-        nearest = View(
-            name.replace("columns", "nearest rows", name == "columns"), "nearest rows", partial(_nearest_rows, table)
-        )
-        views += [nearest, View(name, "components", partial(_components, table), nearest)]
-        views.append(View(name, "columns", partial(getattr, table, "points")))
+    views = [view for name, table in tables.items() for view in _spaces(name, table)]
     if attributes:
         views.append(View("columns", "attributes", partial(_attributes, features, attributes)))
     return views
+
+
+def _spaces(name: str, table: Any) -> list[View]:
+    nearest = View("nearest rows" if name == "columns" else name, "nearest rows", partial(_nearest_rows, table))
+    components = View(name, "components", partial(_components, table), nearest)
+    return [nearest, components, View(name, "columns", partial(getattr, table, "points"))]
 
 
 def _taken(features: Any, axes: list[slice]) -> Any:
@@ -178,6 +193,11 @@ def _steps(layer: Layer) -> list[columns.Step]:
         columns.Step(f"{layer.name}, outgoing", layer.outgoing, outgoing, incoming),
         columns.Step(f"{layer.name}, incoming", layer.incoming, incoming, outgoing),
     ]
+
+
+def _two_steps(step: columns.Step) -> Engine:
+    pairs: list[Any] = [SharedNeighbours(step.plain, step.back), SharedNeighbours(step.back, step.plain)]
+    return combine(pairs, [1, 1])
 
 
 def _plain(layer: Layer, edges: Any) -> Any:

@@ -1,6 +1,6 @@
 """The kinds of edge that a walk may follow, and how much each is worth to a list of seeds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -9,7 +9,8 @@ import numpy as np
 
 from propagule.engine.combination import combine
 from propagule.engine.links import LinkEngine
-from propagule.engine.protocol import Engine, Operator
+from propagule.engine.protocol import Engine
+from propagule.engine.shared import SharedNeighbours
 from propagule.graph.graph import Graph
 from propagule.graph.layers import Layer, link_weights
 from propagule.graph.views import views_of
@@ -40,33 +41,6 @@ class Channel:
         assert self.plain is not None
         plain, roots, weights = (edges.degrees.sum() for edges in (self.plain, self.edges.reweighted(0.5), self.edges))
         return 1 + PRIOR * max(float(np.log(roots**2 / (plain * weights))), -2)
-
-
-class SharedNeighbours:
-    """A diag(w) Aᵀ without its diagonal: joins nodes whose edges meet. Where c edges meet, w is `weigh(c)`."""
-
-    weighted = True
-
-    def __init__(
-        self, forth: Operator, back: Operator, weigh: Callable[[np.ndarray], np.ndarray] = np.reciprocal
-    ) -> None:
-        self.forth, self.back, self.size, self.entries = forth, back, forth.size, 2 * forth.entries
-        self.shares = np.where(back.degrees > 1.5, weigh(np.maximum(back.degrees, 1)), 0)
-
-    @cached_property
-    def degrees(self) -> np.ndarray:
-        return self.forth.product(self.shares * (self.back.degrees - 1))
-
-    @cached_property
-    def _diagonal(self) -> np.ndarray:
-        return self.forth.product(self.shares)
-
-    def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        met = self.back.product(block)
-        met *= self.shares.astype(block.dtype)[:, None]
-        out = self.forth.product(met, out)
-        out -= self._diagonal.astype(block.dtype)[:, None] * block
-        return out
 
 
 def channels_of(graph: Graph) -> list[Channel]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from propagule.engine.protocol import Engine
 from propagule.graph.graph import Graph
 from propagule.graph.views import default_edges, views_of
 from propagule.model.coverage import coverage
@@ -15,12 +16,22 @@ def answerable(graph: Graph, rows: np.ndarray) -> np.ndarray:
     return np.isin(components, components[rows])
 
 
-def beyond(graph: Graph, rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """Each node's chance of being unlike all the `rows`. Where there are edges and columns, each has an equal say."""
+def unlabelled(graph: Graph, rows: np.ndarray) -> np.ndarray:
+    """The rows that the labelled `rows` should stand for: those with an answer, and of their kind."""
     others = answerable(graph, rows)
     if graph.sides is not None:
         others &= np.isin(graph.sides, graph.sides[rows])
     others[rows] = False
-    views = {view.kind: view for view in reversed(views_of(graph)) if view.kind in ("network", "nearest rows")}
-    found = [coverage(view.edges, rows, folds, np.flatnonzero(others)) for view in views.values() if view.edges.entries]
-    return np.mean([each.beyond for each in found], axis=0) if found else np.zeros(len(graph))
+    return np.flatnonzero(others)
+
+
+def coverage_edges(graph: Graph) -> list[Engine]:
+    """The network and the nearest rows. The last of each kind is without the weights, or is the text alone."""
+    views = {view.kind: view for view in views_of(graph) if view.kind in ("network", "nearest rows")}
+    return [view.edges for view in views.values() if view.edges.entries]
+
+
+def beyond(graph: Graph, rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Each node's chance of being unlike all the `rows`. Where there are edges and columns, each has an equal say."""
+    found = [coverage(edges, rows, folds, unlabelled(graph, rows)).beyond for edges in coverage_edges(graph)]
+    return np.mean(found, axis=0) if found else np.zeros(len(graph))

@@ -8,11 +8,11 @@ import numpy as np
 from propagule.engine.blocks import fill, row_sums
 from propagule.engine.threads import serial_blas
 from propagule.graph.graph import Graph
-from propagule.graph.views import default_edges
+from propagule.graph.views import default_edges, related_views, views_of
 from propagule.members.member import MemberSpec
 from propagule.model.estimate import Estimate
 from propagule.model.fit import Model, fit
-from propagule.model.reach import answerable
+from propagule.model.reach import answerable, unlabelled
 from propagule.model.targets.classes.accuracy import estimate_accuracy
 from propagule.model.targets.classes.calibration import WEAK
 from propagule.model.targets.classes.given import Given
@@ -44,14 +44,12 @@ def learn_classes(
     specs: Sequence[MemberSpec] = SEMI_SUPERVISED + SUPERVISED,
 ) -> Answers:
     """Label every node. `shares` are the classes' shares of all nodes, if they are known."""
-    model = fit(graph, Classes(given, len(graph), specs))
+    model = fit(graph, Classes(given, len(graph), specs), views_of(graph) + related_views(graph))
     blend, calibration = model.blend, model.blend.calibration
     components = None if graph.features is not None else default_edges(graph).components
     answered = answerable(graph, given.rows)
-    others = answered.copy() if graph.sides is None else answered & np.isin(graph.sides, graph.sides[given.rows])
-    others[given.rows] = False
     with serial_blas(), quietly():
-        novel = novelty(graph, given, model.folds, np.flatnonzero(others))
+        novel = novelty(graph, given, model.folds, unlabelled(graph, given.rows))
 
     scores, held = calibration.boldness * model.scores, calibration.boldness * blend.logits
     offsets, importance = _offsets(scores[answered], held, blend, given.codes, shares)

@@ -6,8 +6,8 @@ import numpy as np
 
 from propagule.engine.protocol import Engine
 from propagule.graph.graph import Graph
-from propagule.graph.views import views_of
 from propagule.model.coverage import Coverage, coverage
+from propagule.model.reach import coverage_edges
 from propagule.model.targets.classes.given import Given
 from propagule.model.targets.classes.queue import beyond_the_queue
 
@@ -32,9 +32,7 @@ class Novelty:
 
 def novelty(graph: Graph, given: Given, folds: np.ndarray, others: np.ndarray) -> Novelty:
     """Judged against the unlabelled rows `others`. Where there are both edges and columns, each has an equal say."""
-    # The last of each kind is the network without its weights, or the text without the other columns.
-    views = {view.kind: view for view in views_of(graph) if view.kind in ("network", "nearest rows")}
-    engines = [view.edges for view in views.values() if view.edges.entries]
+    engines = coverage_edges(graph)
     even = np.full(len(given.classes), 1 / len(given.classes))
     unseen = _unseen_share(np.bincount(given.codes))
     if not engines:
@@ -63,7 +61,8 @@ def _unseen_share(counts: np.ndarray) -> float:
 def _chances(covered: Coverage) -> np.ndarray:
     """A node beyond the labels is novel if they leave out only part of the graph, or if next to no flow gets there."""
     corner = 1 - 1 / (1 + (covered.share / CORNER) ** 6)
-    chances = covered.beyond * (1 - corner * covered.flow**2 / ((REMOTE * covered.level) ** 2 + covered.flow**2 + 1e-30))
+    near = covered.flow**2 / ((REMOTE * covered.level) ** 2 + covered.flow**2 + 1e-30)
+    chances = covered.beyond * (1 - corner * near)
     # This orders the nodes that are not beyond, and is too small to matter to any other.
     return chances + (1 - chances) * 1e-3 / (1 + covered.flow)
 

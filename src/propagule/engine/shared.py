@@ -1,0 +1,39 @@
+"""The undirected edges that a directed layer implies: bibliographic coupling and co-citation."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from propagule.engine.protocol import Operator
+
+
+class SharedNeighbours:
+    """A diag(w) Aᵀ without its diagonal: joins nodes whose edges meet. Where c edges meet, w is `weigh(c)`.
+
+    Such nodes are alike even where an arrow joins unlike ones. No pair is stored. It serves walks and solvers, which
+    need only these few of an `Engine`'s operations.
+    """
+
+    weighted = True
+
+    def __init__(
+        self, forth: Operator, back: Operator, weigh: Callable[[np.ndarray], np.ndarray] = np.reciprocal
+    ) -> None:
+        self.forth, self.back, self.size, self.entries = forth, back, forth.size, 2 * forth.entries
+        self.shares = np.where(back.degrees > 1.5, weigh(np.maximum(back.degrees, 1)), 0)
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        return self.forth.product(self.shares * (self.back.degrees - 1))
+
+    @cached_property
+    def _diagonal(self) -> np.ndarray:
+        return self.forth.product(self.shares)
+
+    def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        met = self.back.product(block)
+        met *= self.shares.astype(block.dtype)[:, None]
+        out = self.forth.product(met, out)
+        out -= self._diagonal.astype(block.dtype)[:, None] * block
+        return out
