@@ -35,11 +35,11 @@ def test_coin_tosses_give_no_confidence_and_doubt_no_label(digits):
 def test_a_class_with_no_label_is_novel_unsure_named_and_suggested(digits):
     graph, truth = digits
     labels = some(truth, 15, range(1, 10))
-    with pytest.warns(pg.PropaguleWarning, match="may not stand for"):
-        result = pg.classify(graph, labels)
+    result = pg.classify(graph, labels)
     assert result.novelty[truth == 0].mean() > 0.8 > 0.1 > result.novelty[truth != 0].mean()
     assert result.confidence[truth == 0].max() < 0.5
-    assert result.accuracy is None
+    assert result.accuracy.low < (result.labels == truth)[~result.given].mean() < result.accuracy.high
+    assert result.accuracy.value < 0.92
     assert (truth[result.novel_clusters[0]] == 0).mean() > 0.9
     assert "with no label" in repr(result)
     assert 0 in truth[pg.suggest(graph, labels, 2)]
@@ -55,7 +55,9 @@ def test_random_labels_of_every_class_leave_nothing_novel(digits):
 
 def test_two_labelled_classes_among_many_do_not_claim_the_rest(digits):
     graph, truth = digits
-    result = pg.classify(graph, some(truth, 15, [0, 6]))
+    with pytest.warns(pg.PropaguleWarning, match="may not stand for"):
+        result = pg.classify(graph, some(truth, 15, [0, 6]))
+    assert result.accuracy is None
     others = ~np.isin(truth, [0, 6])
     assert result.confidence[others].mean() < 0.7
     assert result.novelty[others].mean() > 0.5
@@ -116,3 +118,18 @@ def test_a_column_that_is_filled_only_beside_labels_is_left_out_and_named():
     with pytest.warns(pg.PropaguleWarning, match="'code'"):
         result = pg.classify(pg.Graph.from_features(leaking), labels)
     assert (result.labels == pg.classify(pg.Graph.from_features(table), labels).labels).mean() > 0.99
+
+
+def test_a_constant_column_is_no_copy_of_numbered_labels():
+    truth = np.arange(300) % 3
+    points = np.c_[np.random.default_rng(0).normal(size=300) * 100 + 900 * truth, truth % 2 / 7, np.full(300, 9)]
+    features = pg.Graph.from_features(points).features
+    assert features.leaks(np.arange(90), truth[:90], [0, 1, 2]) == {}
+
+
+def test_a_row_of_gaps_gets_no_confidence():
+    truth = (np.arange(300) % 4 == 0).astype(int)
+    points = np.random.default_rng(0).normal(size=(300, 3)) + 6 * truth[:, None]
+    points[-1] = np.nan
+    result = pg.classify(pg.Graph.from_features(points), dict(enumerate(truth[:40])))
+    assert result.confidence[-1] < 0.6 < 0.9 < np.median(result.confidence)

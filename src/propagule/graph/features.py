@@ -110,6 +110,12 @@ class Features:
         measured = self.schema.positions("number", "date") if self.schema else []
         return np.intersect1d(self.gaps.indices, measured).astype(int)
 
+    @cached_property
+    def blank(self) -> np.ndarray:
+        """Which rows have a gap in every column that is encoded."""
+        columns = sum(len(part.columns) for part in self.encoder.parts) if self.encoder else 0
+        return np.diff(self.gaps.indptr) >= (columns or np.inf)
+
     def gap_flags(self, rows: Encoded | None = None) -> np.ndarray:
         """0 or 1 for each of the `gap_columns`, in these rows or in new ones. In the points a gap is the median."""
         return (rows or self.encoded).gaps[:, self.gap_columns].toarray().astype(np.float32)

@@ -93,6 +93,8 @@ def _allowed(graph: Graph, labelled: np.ndarray, skip: Iterable[Hashable], count
     # Someone who has labelled only accounts does not want to be asked about devices.
     if graph.sides is not None and len(sides := np.unique(graph.sides[labelled])) == 1:
         free &= graph.sides == sides[0]
+    elif graph.sides is not None and graph.features is not None and (free & ~graph.features.blank).sum() >= count:
+        free &= ~graph.features.blank
     if count > free.sum():
         raise InputError(
             f"Only {free.sum():,} nodes are left to label, so {count:,} cannot be suggested. Ask for fewer."

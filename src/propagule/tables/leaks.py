@@ -107,6 +107,7 @@ def _copies(encoder: Encoder, encoded: Encoded, rows: np.ndarray, codes: np.ndar
             same = (np.array(part.levels, object)[points[:, axes].argmax(axis=1)] == labels)[:, None]
         elif isinstance(part, Numbers) and isinstance(part.scaling, Scaling) and np.isfinite(numbers).all():
             same = np.isclose(points[:, axes], part.scaling.apply(np.repeat(numbers[:, None], part.width, 1))[0])
+            same &= np.ptp(points[:, axes], axis=0) > 0  # Any value is encoded alike in a constant column.
         else:
             continue
         own_words = holders == [part] and not _ANSWERS.issuperset(words)

@@ -22,7 +22,7 @@ from propagule.model.targets.classes.target import SEMI_SUPERVISED, SUPERVISED, 
 from propagule.progress import advise, quietly
 
 # The accuracy is not estimated where the labels do not stand for this share of the nodes.
-UNCOVERED = 0.05
+UNCOVERED = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +54,9 @@ def learn_classes(
     scores, held = calibration.boldness * model.scores, calibration.boldness * blend.logits
     offsets, importance = _offsets(scores[answered], held, blend, given.codes, shares)
     scores += offsets
-    # Even a node that nothing reaches keeps the order of its classes.
-    unsure = np.minimum(novel.unsure, 1 - 1e-3)[:, None]
+    # Even a node that nothing reaches, or a row of gaps, keeps the order of its classes.
+    blank = graph.features.blank if graph.features is not None and not graph.layers else 0
+    unsure = np.maximum(novel.unsure, blank).clip(max=1 - 1e-3)[:, None]
     probabilities = np.empty(scores.shape)
     fill(probabilities, lambda at: (1 - unsure[at]) * calibration.probabilities(scores[at]) + unsure[at] * novel.far)
     if components is not None and not np.ptp(novel.far):

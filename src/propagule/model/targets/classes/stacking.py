@@ -12,8 +12,9 @@ from scipy.optimize import minimize
 
 from propagule.engine.softmax import softmax
 
-# The members' shares of the weight have a Dirichlet prior that is worth this many labels.
-CONCENTRATION = 5.0
+# The members' shares of the weight have a Dirichlet prior that is worth this many labels, ÷ √(Σ priors): the more
+# kinds of evidence there are, the less is known beforehand of which will count.
+CONCENTRATION = 6.5
 # Σ wₘ is log-normal. Without that, timid weights explain wrong labels as well as u does.
 TOTAL, TOTAL_DEVIATION = 1.5, 0.3
 # v is normal. At 1 the labels' shares count as Bayes' rule has it.
@@ -48,7 +49,7 @@ def stack(held: Sequence[np.ndarray], codes: np.ndarray, judged: np.ndarray, pri
     sizes = np.broadcast_to(np.log1p(np.bincount(codes)), (len(judged), classes))
     scores = np.stack([*(member[judged] for member in held), sizes], dtype=np.float64)
     own = np.arange(len(judged)), codes[judged]
-    own_scores, pseudo_counts = scores[:, *own], CONCENTRATION * priors / priors.sum()
+    own_scores, pseudo_counts = scores[:, *own], CONCENTRATION * priors / priors.sum() ** 1.5
 
     def likelihood(x: np.ndarray) -> tuple[float, np.ndarray]:
         """The log-likelihood, and its gradient for each label."""
@@ -82,7 +83,7 @@ def _log_prior(x: np.ndarray, pseudo_counts: np.ndarray) -> tuple[float, np.ndar
     total, sizes = np.log(weights.sum() / TOTAL) / TOTAL_DEVIATION, (x[-2] - SIZES) / SIZES_DEVIATION
     value = pseudo_counts @ np.log(shares) - (total**2 + sizes**2) / 2
     value += RANDOM * np.log(random) + FAITHFUL * np.log1p(-random)
-    by_weights = pseudo_counts - (CONCENTRATION + total / TOTAL_DEVIATION) * shares
+    by_weights = pseudo_counts - (pseudo_counts.sum() + total / TOTAL_DEVIATION) * shares
     return value, np.append(by_weights, [-sizes / SIZES_DEVIATION, RANDOM * (1 - random) - FAITHFUL * random])
 
 

@@ -23,15 +23,14 @@ from propagule.progress import quietly
 
 # Members that lean on the unlabelled nodes, and so work from a single label.
 SEMI_SUPERVISED = (
-    MemberSpec(Consensus, "network", 0.7),
-    MemberSpec(Consensus, "layer", 0.7),
-    MemberSpec(Consensus, "two steps", 0.3),
-    MemberSpec(Poisson, "network", 0.1),
-    MemberSpec(Blocks, "network", 0.15),
-    MemberSpec(Consensus, "nearest rows", 0.7),
-    MemberSpec(Poisson, "nearest rows", 0.1),
-    MemberSpec(Nearby, "nearest rows", 0.15),
-    MemberSpec(Mixture, "components", 0.35),
+    MemberSpec(Consensus, "network", 0.45),
+    MemberSpec(Consensus, "layer", 0.5),
+    MemberSpec(Consensus, "two steps", 0.2),
+    MemberSpec(Poisson, "network", 0.05),
+    MemberSpec(Blocks, "network", 0.12),
+    MemberSpec(Consensus, "nearest rows", 0.8),
+    MemberSpec(Nearby, "nearest rows", 0.25),
+    MemberSpec(Mixture, "components", 0.5),
     MemberSpec(Mixture, "smoothed", 0.4),
     MemberSpec(KernelRidge, "smoothed", 1.0),
 )
@@ -39,11 +38,12 @@ SEMI_SUPERVISED = (
 SUPERVISED = (
     MemberSpec(KernelRidge, "columns", 0.25),
     MemberSpec(Logistic, "dense columns", 0.25),
-    MemberSpec(LinearRidge, "attributes", 3.0),
+    MemberSpec(LinearRidge, "attributes", 4.0),
     MemberSpec(Forest, "attributes", 1.0),
     MemberSpec(LinearRidge, "means", 2.0),
-    MemberSpec(KernelRidge, "spectral", 0.05),
+    MemberSpec(KernelRidge, "spectral", 0.03),
     MemberSpec(Forest, "columns and degrees", 0.05),
+    MemberSpec(LinearRidge, "degrees", 0.025),
 )
 ENOUGH = 10
 # The consensus blurs classes of fewer nodes than this, and there it starts with under half of its prior.
@@ -51,7 +51,7 @@ SMALLEST_CLUSTER = 12
 # A member that gives the same answers from both halves of a few labels has e to this power times the prior.
 STEADY = 10.0
 # A member with a smaller share of the weight is not run on all nodes.
-SLIGHT = 0.04
+SLIGHT = 0.03
 # The least weight of a doubted label, so that no class vanishes.
 LEAST_TRUST = 1e-3
 
@@ -87,24 +87,30 @@ class Classes:
         for member, scores in zip(members, held, strict=True):
             self.scales[member] = _centre(scores) * (len(codes) / max(len(judged), 1)) ** 0.5
             scores /= self.scales[member] or 1
-        priors = np.array([member.prior for member in members]) * self._steadiness(members, folds)
+        priors = np.array([member.prior for member in members])
+        steadied = priors * self._steadiness(members, folds)
+        priors = steadied * priors.sum() / steadied.sum()
         stacked = stack(held, codes, judged, priors)
         offsets = (stacked.sizes * np.log1p(self.labels.counts)).astype(np.float32)
         calibration = calibrate(stacked.logits, offsets, codes, judged)
         # Weights that were fitted to noise mean nothing.
         weights = calibration.signal * stacked.weights + (1 - calibration.signal) * prior_weights(priors)
         kept = np.where(weights >= min(SLIGHT * weights.sum(), weights.max()), weights, 0)
-        trust = np.maximum(calibration.firmness, LEAST_TRUST)
+        # Of a class's two or three labels, the others cannot tell which is wrong.
+        trust = np.maximum(
+            calibration.firmness, np.maximum(LEAST_TRUST, 4 / self.labels.counts[codes] ** 2).clip(max=1)
+        )
         kept *= weights.sum() / kept.sum()
         return ClassBlend(kept, trust, offsets, stacked.sizes, stacked.logits, judged, calibration)
 
     def _steadiness(self, members: Sequence[Member], folds: np.ndarray) -> np.ndarray | float:
         """A factor on each prior, for when two or three labels a class are too few to judge the members by.
 
-        A member that suits the data says much the same of the unlabelled nodes from either half of the labels.
+        A member that suits the data says much the same of the unlabelled nodes from either half of the labels. That
+        tells shapes from blobs in a table. In a network it would only favour the members that read degrees.
         """
         strength = STEADY * min(4 - len(folds) / len(self.labels.counts), 2) / 2
-        if strength <= 0 or folds.max() < 1:
+        if strength <= 0 or folds.max() < 1 or any(member.view.kind == "network" for member in members):
             return 1.0
         halves = [self.labels.weighted((folds < 0) | (folds % 2 == half)) for half in (0, 1)]
         if not all(half.counts.all() for half in halves):
