@@ -12,7 +12,7 @@ from propagule.solvers import solve
 # α in (D/α − W)⁻¹, which averages over about 1 / (1 − α) steps of a walk.
 SMOOTHING = 0.8
 # Singular vectors, and the rounds of subspace iteration that find them.
-WIDTH, ROUNDS = 16, 4
+WIDTH, ROUNDS = 16, 8
 
 # Among more columns than this, principal components leave out the unrelated ones anyway.
 MOST_COMPARED = 128

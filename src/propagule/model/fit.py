@@ -83,9 +83,9 @@ class Model(Generic[Weighed]):
 def fit(graph: Graph, target: Target[Weighed], views: Sequence[View] | None = None) -> Model[Weighed]:
     """Learn `target` on the `views`, or on all that `graph` offers."""
     labels = target.labels
+    folds = deal(target.groups, node_keys(graph)[labels.rows], target.fold_count)
     with serial_blas():
         members = build_members(target.specs, views_of(graph) if views is None else views, labels)
-        folds = deal(target.groups, node_keys(graph)[labels.rows], target.fold_count)
         blend = target.weigh(members, out_of_fold(members, labels, target.groups, folds, len(graph)), folds)
         trusted = labels.weighted(labels.weights * blend.trust)
         scores = np.zeros((len(graph), labels.targets.shape[1]), np.float32)

@@ -1,7 +1,7 @@
 """From a fit of the classes to each node's probabilities, its novelty, and an estimate of the accuracy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,12 +53,15 @@ def learn_classes(
 
     scores, held = calibration.boldness * model.scores, calibration.boldness * blend.logits
     offsets, importance = _offsets(scores[answered], held, blend, given.codes, shares)
+    if shares is not None and np.ptp(importance):  # The shares were accepted, and hold wherever the labels are silent.
+        calibration = replace(calibration, shares=shares)
+    far = calibration.shares if calibration.shares is shares else novel.far
     scores += offsets
     # Even a node that nothing reaches, or a row of gaps, keeps the order of its classes.
     blank = graph.features.blank if graph.features is not None and not graph.layers else 0
     unsure = np.maximum(novel.unsure, blank).clip(max=1 - 1e-3)[:, None]
     probabilities = np.empty(scores.shape)
-    fill(probabilities, lambda at: (1 - unsure[at]) * calibration.probabilities(scores[at]) + unsure[at] * novel.far)
+    fill(probabilities, lambda at: (1 - unsure[at]) * calibration.probabilities(scores[at]) + unsure[at] * far)
     if components is not None and not np.ptp(novel.far):
         _favour_present(probabilities, components, given)
     probabilities[~answered] = scores[~answered] = 0

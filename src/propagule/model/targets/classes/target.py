@@ -30,7 +30,7 @@ SEMI_SUPERVISED = (
     MemberSpec(Blocks, "network", 0.12),
     MemberSpec(Consensus, "nearest rows", 0.8),
     MemberSpec(Nearby, "nearest rows", 0.25),
-    MemberSpec(Mixture, "components", 0.5),
+    MemberSpec(Mixture, "components", 0.45),
     MemberSpec(Mixture, "smoothed", 0.4),
     MemberSpec(KernelRidge, "smoothed", 1.0),
 )
@@ -38,7 +38,7 @@ SEMI_SUPERVISED = (
 SUPERVISED = (
     MemberSpec(KernelRidge, "columns", 0.25),
     MemberSpec(Logistic, "dense columns", 0.25),
-    MemberSpec(LinearRidge, "attributes", 4.0),
+    MemberSpec(LinearRidge, "attributes", 3.0),
     MemberSpec(Forest, "attributes", 1.0),
     MemberSpec(LinearRidge, "means", 2.0),
     MemberSpec(KernelRidge, "spectral", 0.03),
@@ -46,7 +46,7 @@ SUPERVISED = (
     MemberSpec(LinearRidge, "degrees", 0.025),
 )
 ENOUGH = 10
-# The consensus blurs classes of fewer nodes than this, and there it starts with under half of its prior.
+# Members that look for clusters blur classes of fewer nodes than this, and there start with under half of their prior.
 SMALLEST_CLUSTER = 12
 # A member that gives the same answers from both halves of a few labels has e to this power times the prior.
 STEADY = 10.0
@@ -129,7 +129,7 @@ class Classes:
 
 def _aptness(spec: MemberSpec, labels: float, nodes: float) -> float:
     """How much of its prior a member has, at so many labels and nodes a class."""
-    if spec.member is Consensus:
+    if spec.member in (Consensus, Poisson, Blocks):
         return 1 / (1 + (SMALLEST_CLUSTER / nodes) ** 2)
     # Under twice `ENOUGH` labels the ridges do as well as logistic regression, and need no folds.
     spare = labels - (2 * ENOUGH if spec.member is Logistic else 1)
