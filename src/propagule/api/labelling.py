@@ -20,22 +20,55 @@ from propagule.model.targets.classes.target import ClassBlend
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labelling:
-    """The answers of `classify`. Arrays are in the order of `nodes`, with one column for each of the `classes`."""
+    """The answers of `classify`. Arrays are in the order of `nodes`.
+
+    Attributes
+    ----------
+    nodes
+        The graph's ids.
+    labels
+        Each node's class, or None where there is no answer. A given label is kept as it is.
+    classes
+        The classes, sorted.
+    probabilities
+        A row for each node and a column for each class. A node that no label reaches has zeros.
+    confidence
+        The probability of the given label, or else of the likeliest class.
+    scores
+        The method's raw values, laid out as `probabilities`.
+    given
+        True for the nodes that came with a label.
+    method
+        The method's name. Only "auto" fills in the attributes below.
+    trust
+        By id, the chance that each given label is right.
+    likelier
+        By id, the class that beats a given label.
+    accuracy
+        The estimated share of the likeliest classes that are right, as `value`, with a 95% interval from `low` to
+        `high`. It is None where the labels cannot support an estimate.
+    caution
+        Why there is no `accuracy`, and what would help.
+    novelty
+        The chance that a node is in none of the labelled classes.
+    model
+        The fitted members and their weights. Its layout may change between releases.
+    """
 
     nodes: pd.Index
-    labels: np.ndarray  # Objects, with None where there is no answer. A given label is kept as it is.
+    labels: np.ndarray
     classes: np.ndarray
-    probabilities: np.ndarray  # Zeros for a node with no path to a label.
-    confidence: np.ndarray  # The probability of the given label, or else of the likeliest class.
-    scores: np.ndarray  # The method's raw values.
-    given: np.ndarray  # True for the nodes that came with a label.
+    probabilities: np.ndarray
+    confidence: np.ndarray
+    scores: np.ndarray
+    given: np.ndarray
     method: str
-    trust: Mapping[Hashable, float] = field(default_factory=dict)  # The chance that each given label is right.
-    likelier: Mapping[Hashable, Any] = field(default_factory=dict)  # For a given label that another class beats.
-    accuracy: Estimate | None = None  # Of the likeliest classes, whatever `min_confidence` leaves out.
-    caution: str | None = None  # Why the default gives no `accuracy`, and what would help.
-    novelty: np.ndarray | None = None  # The chance that a node is in none of the labelled classes.
-    model: Model[ClassBlend] | None = None  # What the default's fit left.
+    trust: Mapping[Hashable, float] = field(default_factory=dict)
+    likelier: Mapping[Hashable, Any] = field(default_factory=dict)
+    accuracy: Estimate | None = None
+    caution: str | None = None
+    novelty: np.ndarray | None = None
+    model: Model[ClassBlend] | None = None
 
     @property
     def evidence(self) -> pd.DataFrame | None:
@@ -51,11 +84,11 @@ class Labelling:
         return [self.nodes[rows] for rows in novel_clusters(default_edges(self.model.graph), self.novelty * answered)]
 
     def to_obs(self, adata: Any, prefix: str = PREFIX) -> None:
-        """Add the columns of `to_frame` to `adata.obs`, matched by `obs_names` and named as in `propagule_label`."""
+        """Add the columns of `to_frame` to the `obs` of `adata`, matched by `obs_names`, with `prefix` on each name."""
         to_obs(self.to_frame(), adata, prefix)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a `.npz` file with which `load_model` labels new rows. It holds the table's rows, encoded."""
+        """Write a `.npz` file at `path`, with which `load_model` labels new rows. It holds the table, encoded."""
         from propagule.api.predictor import Predictor  # Labelling an edge list needs none of it.
 
         Predictor.of_classes(self).save(path)

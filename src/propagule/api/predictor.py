@@ -59,14 +59,14 @@ class Predictor:
 
     @classmethod
     def of_classes(cls, result: "Labelling", table: Features | None = None) -> "Predictor":
-        """From the result of `classify`. Given the `table` that it used, any method or graph will do."""
+        """From the `result` of `classify`. Given the `table` that it used, any method or graph will do."""
         table = table or _table(result)
         learn = partial(NewRows.learn, table, _answered(result.probabilities), result.given, mean_answer)
         return cls("classes", result.classes, table, learn)
 
     @classmethod
     def of_seeds(cls, result: "Ranking") -> "Predictor":
-        """From the result of `rank`."""
+        """From the `result` of `rank`."""
         table, marked = _table(result), ~result.candidates
         if not table.points.shape[1]:  # Among links alone, the rows that no seed reaches have a score of 0 to teach.
             marked &= result.scores > 0
@@ -76,7 +76,8 @@ class Predictor:
 
     @classmethod
     def of_numbers(cls, result: "Regression", table: Features | None = None) -> "Predictor":
-        """From the result of `regress`. A given value counts as far as it is trusted, and has no interval."""
+        """From the `result` of `regress`. Given the `table` that it used, any graph will do."""
+        # A given value counts as far as it is trusted, and has no interval.
         answers, given = np.column_stack([result.expected, result.low, result.high]), result.given
         shifts = np.array(list(result.trust.values())) * (result.values - result.expected)[given]
         answers[given] = (result.expected[given] + shifts)[:, None]
@@ -85,7 +86,7 @@ class Predictor:
 
     @classmethod
     def of_tags(cls, result: "Tagging") -> "Predictor":
-        """From the result of `tag`."""
+        """From the `result` of `tag`."""
         table = _table(result)
         learn = partial(NewRows.learn, table, _answered(result.probabilities), result.given, mean_answer)
         return cls("tags", result.classes, table, learn)
@@ -132,7 +133,7 @@ class Predictor:
         )
 
     def answers(self, table: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The numbers behind `predict`, with NaN where there is no answer, and each row's familiarity."""
+        """The numbers behind `predict` for a `table`, with NaN where there is no answer, and each row's familiarity."""
         rows = self._rows
         unknown = 1 / len(self.classes) if self.target == "classes" else rows.peers.mean(axis=0)
         if self.target == "numbers":
@@ -143,7 +144,7 @@ class Predictor:
         return answers / answers.sum(axis=1, keepdims=True) if self.target == "classes" else answers, familiarity
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model to a `.npz` file, whole or not at all."""
+        """Write the model to a `.npz` file at `path`, whole or not at all."""
         classes = [name.item() if isinstance(name, np.number | np.bool_) else name for name in self.classes]
         if odd := [name for name in classes if not isinstance(name, str | int | float)]:
             raise InputError(f"A class of type {type(odd[0]).__name__} cannot be saved. Use text or numbers.")

@@ -64,17 +64,35 @@ def rank(
     damping: float | None = None,
     threshold: float | None = None,
 ) -> Ranking:
-    """Rank every node by how much it resembles the `seeds`: a collection of ids, or a mapping from id to weight.
+    """Rank every node by how much it resembles a few seeds, or by its own and its neighbours' scores.
 
-    The method "auto" needs no tuning, and discounts the seeds that do not fit the rest unless `trust_all` is set.
-    It learns which layers, directions, weights and columns count. `negatives` are ids known not to belong, which it
-    learns against. The other methods are "pagerank" with its `damping` (0.85), and Galstyan and Cohen's "epidemic",
-    and "diffusion" with its `threshold` (0.9).
+    Parameters
+    ----------
+    graph
+        The nodes, with their edges or their columns or both.
+    seeds
+        A collection of ids, or a mapping from id to weight. Some may be wrong.
+    method
+        "auto" has nothing to tune. It learns which layers, directions, weights and columns count, and discounts the
+        seeds that do not fit the rest. The others are "pagerank", and Galstyan and Cohen's "diffusion" and "epidemic".
+    scores
+        In place of seeds, a number of any sign for many nodes: a Series or a mapping keyed by id, or a sequence in
+        node order. High ones lead, unless the Series has a name such as "pvalue" or "padj". Every node is ranked.
+    negatives
+        For "auto": ids that are known not to belong.
+    trust_all
+        For "auto": doubt no seed.
+    damping
+        For "pagerank": the chance that a walk goes on. The default is 0.85.
+    threshold
+        For "diffusion": the mean score at which to stop. The default is 0.9.
 
-    In place of seeds, `scores` is a number for many nodes, of any sign and perhaps with gaps: a Series or a mapping
-    keyed by id, or a sequence in node order. High ones lead, unless the Series has a name such as "pvalue" or "padj".
-    Every node is then ranked, by its own score and by its neighbours' as far as they prove to be alike.
+    Returns
+    -------
+    A `Ranking`: each node's score, the trust in each seed, and the reasons.
 
+    Examples
+    --------
     >>> graph = Graph.from_edges([("a", "b"), ("b", "c"), ("c", "d")])
     >>> rank(graph, ["a"]).to_frame().node.tolist()
     ['b', 'c', 'd', 'a']
@@ -113,10 +131,21 @@ def rank_many(
     damping: float | None = None,
     threshold: float | None = None,
 ) -> dict[Hashable, Ranking]:
-    """One ranking for each set of seeds, as `rank` would give it. The options hold for every set.
+    """Rank once for each of many sets of seeds, sharing the work that does not depend on them.
 
-    `seed_sets` maps names to seeds, or is a data frame with the columns node and set, and perhaps weight. A set with
-    no seed in the graph, too many or no candidate is left out, with a warning.
+    Parameters
+    ----------
+    graph
+        The nodes, with their edges or their columns or both.
+    seed_sets
+        A mapping from names to seeds, or a data frame with the columns node and set, and perhaps weight.
+    method, negatives, trust_all, damping, threshold
+        As in `rank`. They hold for every set.
+
+    Returns
+    -------
+    Each set's `Ranking`, by name. A set with no seed in the graph, too many seeds or no candidate is left out,
+    with a warning.
     """
     options = _options(method, negatives, trust_all, damping, threshold)
     nodes = checked(graph).nodes

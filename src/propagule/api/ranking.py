@@ -28,20 +28,44 @@ DOUBT = 0.5
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranking:
-    """`scores` are in the order of `nodes`, and higher is more like the seeds."""
+    """The answers of `rank`. Arrays are in the order of `nodes`.
+
+    Attributes
+    ----------
+    nodes
+        The graph's ids.
+    scores
+        Higher is more like the seeds. They order the nodes, and are not probabilities.
+    method
+        The method's name. Only "auto" fills in `trust`, `evidence`, `p_value` and `model`.
+    seeds
+        The seeds' positions in `nodes`.
+    candidates
+        True for the nodes that get a rank.
+    trust
+        By id, the chance that each seed belongs.
+    evidence
+        The columns `view` and `share`: how much of the answer rests on each view.
+    p_value
+        The chance that random seeds of like degree, or shuffled scores, would hang together as well as these.
+    given_scores
+        For a ranking from scores: each node's own, or NaN.
+    explainer, null, model
+        What `explain`, `significance` and `recall` work from. Their layout may change between releases.
+    """
 
     nodes: pd.Index
     scores: np.ndarray
     method: str
-    seeds: np.ndarray  # The seeds' rows.
-    candidates: np.ndarray  # True for the nodes that get a rank.
-    trust: Mapping[Hashable, float] = field(default_factory=dict)  # The chance that each seed belongs.
+    seeds: np.ndarray
+    candidates: np.ndarray
+    trust: Mapping[Hashable, float] = field(default_factory=dict)
     explainer: Explainer | None = None
-    evidence: pd.DataFrame | None = None  # The share of the answer that rests on each view.
-    p_value: float | None = None  # That random seeds, or shuffled scores, would hang together as well as these.
-    given_scores: np.ndarray | None = None  # Of a ranking from scores: each node's own, or NaN.
+    evidence: pd.DataFrame | None = None
+    p_value: float | None = None
+    given_scores: np.ndarray | None = None
     null: DegreeNull | None = None
-    model: Model[Blend] | None = None  # What the default learnt from the seeds.
+    model: Model[Blend] | None = None
 
     def to_frame(self) -> pd.DataFrame:
         """Every node, best candidate first. Equal scores share a rank. Seeds and unreached nodes come last."""
@@ -74,13 +98,13 @@ class Ranking:
         return pd.DataFrame({"node": self.nodes[order], "z": z, "p_value": p, "q_value": q})
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a `.npz` file with which `load_model` scores new rows. It holds the table's rows, encoded."""
+        """Write a `.npz` file at `path`, with which `load_model` scores new rows. It holds the table, encoded."""
         from propagule.api.predictor import Predictor  # Ranking an edge list needs none of it.
 
         Predictor.of_seeds(self).save(path)
 
     def to_obs(self, adata: Any, prefix: str = PREFIX) -> None:
-        """Add the columns of `to_frame` to `adata.obs`, matched by `obs_names` and named as in `propagule_rank`."""
+        """Add the columns of `to_frame` to the `obs` of `adata`, matched by `obs_names`, with `prefix` on each name."""
         to_obs(self.to_frame(), adata, prefix)
 
     def recall(self, k: int) -> Estimate | None:

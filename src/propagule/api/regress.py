@@ -27,16 +27,36 @@ SLIGHT, LUCK = 0.03, 4.0
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Regression:
-    """The answers of `regress`. Arrays are in the order of `nodes`, with NaN for a node with no path to a value."""
+    """The answers of `regress`. Arrays are in the order of `nodes`, with NaN for a node with no path to a value.
+
+    Attributes
+    ----------
+    nodes
+        The graph's ids.
+    values
+        Each node's number. A given value is kept as it is.
+    low, high
+        A 90% interval. That of a given value is widened to hold it.
+    given
+        True for the nodes that came with a value.
+    trust
+        By id, the chance that each given value is not grossly wrong.
+    expected
+        As `values`, but for a given one what was predicted when it was hidden.
+    r2
+        The share of the trusted values' variance that was predicted when they were hidden.
+    model
+        The fitted members and their weights. Its layout may change between releases.
+    """
 
     nodes: pd.Index
-    values: np.ndarray  # A given value is kept as it is.
-    low: np.ndarray  # With `high`, a 90% interval. That of a given value is widened to hold it.
+    values: np.ndarray
+    low: np.ndarray
     high: np.ndarray
-    given: np.ndarray  # True for the nodes that came with a value.
-    trust: Mapping[Hashable, float]  # The chance that each given value is not grossly wrong.
-    expected: np.ndarray  # As `values`, but for a given one what was predicted when it was hidden.
-    r2: float  # The share of the trusted values' variance that was predicted when they were hidden.
+    given: np.ndarray
+    trust: Mapping[Hashable, float]
+    expected: np.ndarray
+    r2: float
     model: Model[NumberBlend]
 
     @property
@@ -50,7 +70,7 @@ class Regression:
         return sorted((node for node, trust in self.trust.items() if trust < 0.5), key=self.trust.__getitem__)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a `.npz` file with which `load_model` predicts new rows. It holds the table's rows, encoded."""
+        """Write a `.npz` file at `path`, with which `load_model` predicts new rows. It holds the table, encoded."""
         from propagule.api.predictor import Predictor  # A graph of edges alone needs none of it.
 
         Predictor.of_numbers(self).save(path)

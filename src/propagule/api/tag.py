@@ -26,14 +26,32 @@ BYTES_A_SCORE = 24
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tagging:
-    """The answers of `tag`. Arrays are in the order of `nodes`, with one column for each tag of `classes`."""
+    """The answers of `tag`. Arrays are in the order of `nodes`.
+
+    Attributes
+    ----------
+    nodes
+        The graph's ids.
+    classes
+        The tags, sorted.
+    probabilities
+        A row for each node, with each tag's own chance. A node with no path to a listed one has zeros.
+    marks
+        Laid out as `probabilities`: True for a given tag and, on other nodes, for one that is likelier than not.
+    given
+        True for the nodes that came with a list.
+    trust
+        By id, the chance that each given list holds no wrong tag.
+    model
+        The fitted members and their weights. Its layout may change between releases.
+    """
 
     nodes: pd.Index
     classes: np.ndarray
-    probabilities: np.ndarray  # Each tag's own chance. Zeros for a node with no path to a listed one.
-    marks: np.ndarray  # True for a given tag and, on other nodes, for one that is likelier than not.
-    given: np.ndarray  # True for the nodes that came with a list.
-    trust: Mapping[Hashable, float]  # The chance that each given list holds no wrong tag.
+    probabilities: np.ndarray
+    marks: np.ndarray
+    given: np.ndarray
+    trust: Mapping[Hashable, float]
     model: Model[TagBlend]
 
     @cached_property
@@ -59,7 +77,7 @@ class Tagging:
         return self.model.evidence
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a `.npz` file with which `load_model` tags new rows. It holds the table's rows, encoded."""
+        """Write a `.npz` file at `path`, with which `load_model` tags new rows. It holds the table, encoded."""
         from propagule.api.predictor import Predictor  # A graph of edges alone needs none of it.
 
         Predictor.of_tags(self).save(path)

@@ -20,7 +20,17 @@ _count: ContextVar[Callable[[], int] | None] = ContextVar("threads", default=Non
 
 
 def use_threads(count: int | None) -> AbstractContextManager[None]:
-    """Use `count` threads inside this context. None means every core, or NUMBA_NUM_THREADS where that is set."""
+    """Limit the threads that the library uses.
+
+    Parameters
+    ----------
+    count
+        The number of threads. None means every core, or NUMBA_NUM_THREADS where that is set.
+
+    Returns
+    -------
+    A context manager. The limit holds inside its `with` block.
+    """
     if count is not None and count < 1:
         raise InputError(f"The number of threads must be at least 1, not {count}.")
     return holding(_count, lambda: count or _cores())

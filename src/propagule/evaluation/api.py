@@ -77,6 +77,10 @@ def evaluate(
     random_state
         The seed of the draws.
 
+    Returns
+    -------
+    An `Evaluation`: each method's measures in each draw, with a summary and paired tests.
+
     Examples
     --------
     >>> import propagule as pg

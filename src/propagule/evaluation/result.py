@@ -79,7 +79,10 @@ class Evaluation:
         return frame.assign(p_value=[tests.get(key, np.nan) for key in frame.index]).reset_index()
 
     def compare(self, measure: str | None = None) -> pd.DataFrame:
-        """For each setting and pair of methods, the mean of `method` minus `other`, and its Wilcoxon p-value."""
+        """For each setting and pair of methods, the mean of `method` minus `other`, and its Wilcoxon p-value.
+
+        The `measure` is one of `measures`, by default the first.
+        """
         measure = measure or self.measures[0]
         if measure not in self.measures:
             raise InputError(f"There is no measure {measure!r}. Choose from {', '.join(self.measures)}.")

@@ -32,17 +32,33 @@ class Graph:
 
     A graph never changes, and keeps what it works out, so build it once and use it for many sets of labels.
 
-    Args:
-        adjacency: A square SciPy or NumPy matrix or data frame, or a mapping from each layer's name to one.
-        nodes: The ids. They default to a data frame's index, or else to 0 to n − 1.
-        features: A table with one row a node, matched as in `with_features`. Rows that are no node are left out.
-        directed: Whether an entry is an arrow from its row to its column.
+    Parameters
+    ----------
+    adjacency
+        A square SciPy or NumPy matrix or data frame, or a mapping from each layer's name to one.
+    nodes
+        The ids. They default to a data frame's index, or else to 0 to n − 1.
+    features
+        A table with one row a node, matched as in `with_features`. Rows that are no node are left out.
+    directed
+        Whether an entry is an arrow from its row to its column.
+
+    Attributes
+    ----------
+    nodes
+        The ids, as a pandas Index. Results are in this order.
+    layers
+        The sets of edges, each with a `name`: those that were given, and one for each column of shared identifiers.
+    table
+        The encoded table, or None. Its `schema` says what each column was taken for.
+    sides
+        In a bipartite graph, 0 or 1 for each node. Otherwise None.
     """
 
     nodes: pd.Index
     layers: tuple[Layer, ...]
-    table: "Features | None"  # The encoded table, even if it has only link columns.
-    sides: np.ndarray | None  # In a bipartite graph, 0 or 1 for each node.
+    table: "Features | None"
+    sides: np.ndarray | None
     _derived: dict[Hashable, Any]
 
     def __init__(self, adjacency: Any, nodes: Any = None, features: Any = None, directed: bool = False) -> None:
@@ -51,11 +67,21 @@ class Graph:
 
     @classmethod
     def from_edges(cls, edges: Any, **columns: Any) -> "Graph":
-        """From a data frame, pairs or triples, or a NetworkX graph. A Dask data frame's edges stay on its cluster.
+        """Build a graph from a list of edges.
 
-        The keywords `source`, `target`, `weight` and `layer` name columns, `min_weight` drops fainter edges,
-        `directed` makes each edge an arrow from source to target, and `bipartite` gives each of the two columns ids of
-        its own. A mapping from names to data frames makes each a layer.
+        Parameters
+        ----------
+        edges
+            A data frame, pairs or triples, or a NetworkX graph. A mapping from names to data frames makes each a layer.
+            A Dask data frame's edges stay on its cluster.
+        **columns
+            `source`, `target`, `weight` and `layer` name columns, which are otherwise recognised. `min_weight` drops
+            lighter edges. `directed` makes each edge an arrow from source to target. `bipartite` gives each of the two
+            columns ids of its own.
+
+        Returns
+        -------
+        The graph, with the edges' ends as its nodes.
         """
         tables = list(edges.values()) if isinstance(edges, Mapping) else []
         several = bool(tables) and all(hasattr(table, "columns") for table in tables)
@@ -84,14 +110,26 @@ class Graph:
     ) -> "Graph":
         """From a table, whose rows are joined to their nearest neighbours, and to the rows that share an identifier.
 
-        Args:
-            table: An array, a sparse matrix, a data frame or an AnnData.
-            nodes: The ids. They default to a pandas frame's index or an AnnData's `obs_names`, or else to 0 to n − 1.
-            metric: "euclidean" or "cosine" keeps the geometry of an array of numbers.
-            links: The columns of shared identifiers, each of which becomes a layer. By default they are recognised.
-            schema: A mapping from column names to roles, which overrides what they are taken for.
-            text_model: A sentence model with which to encode columns of text.
-            embedding: The matrix of an AnnData to use.
+        Parameters
+        ----------
+        table
+            An array, a sparse matrix, a data frame or an AnnData.
+        nodes
+            The ids. They default to a pandas frame's index or an AnnData's `obs_names`, or else to 0 to n − 1.
+        metric
+            "euclidean" or "cosine" keeps the geometry of an array of numbers.
+        links
+            The columns of shared identifiers, each of which becomes a layer. By default they are recognised.
+        schema
+            A mapping from column names to roles, which overrides what they are taken for.
+        text_model
+            A sentence model with which to encode columns of text.
+        embedding
+            The matrix of an AnnData to use.
+
+        Returns
+        -------
+        The graph, with a node for each row.
         """
         from propagule.graph.aligning import own_nodes  # Imported here because an edge list needs none of it.
         from propagule.graph.features import Features
@@ -109,7 +147,7 @@ class Graph:
         features: "Features | None" = None,
         sides: np.ndarray | None = None,
     ) -> "Graph":
-        """From parts that have been checked already. This is for readers inside the package."""
+        """For use inside the package: from `nodes`, `layers`, `features` and `sides` that are checked already."""
         graph = object.__new__(cls)
         graph.__dict__.update(nodes=nodes, layers=tuple(layers), table=features, sides=sides, _derived={})
         return graph
@@ -159,11 +197,19 @@ class Graph:
         text_model: str | None = None,
         embedding: str | None = None,
     ) -> "Graph":
-        """The same edges with this table, whose rows are matched to the nodes by id, or else by position.
+        """Add a table to the edges.
 
-        Rows with other ids, such as accounts that have no edge, become the last nodes, except on a cluster. The table
-        replaces any earlier one's features. That one's link layers stay, unless this one has a column of the same
-        name. The options are those of `from_features`.
+        Parameters
+        ----------
+        table
+            Its rows are matched to the nodes by id, or else by position. Rows with other ids, such as accounts that
+            have no edge, become the last nodes, except on a cluster.
+        metric, links, schema, text_model, embedding
+            As in `from_features`.
+
+        Returns
+        -------
+        A new graph. An earlier table's features are replaced. Its link layers stay, unless a column has their name.
         """
         options = {"links": links, "schema": schema, "text_model": text_model, "embedding": embedding}
         return self._joined(table, metric, grow=all(layer.local for layer in self.layers), **options)
@@ -189,7 +235,7 @@ class Graph:
         return self.assemble(nodes, kept, sides=sides).with_encoded(features)
 
     def with_encoded(self, features: "Features | None") -> "Graph":
-        """This graph with an encoded table and its link layers, in place of its own table and that one's."""
+        """For use inside the package: this graph with the encoded `features` in place of its own table."""
         links = [
             link_layer(str(name), codes, as_index(values))
             for name, codes, values in (features.links if features else [])
@@ -197,12 +243,12 @@ class Graph:
         return self.assemble(self.nodes, [*self._layers_beside_table(), *links], features, self.sides)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the graph with its neighbours to a `.npz` file, whole or not at all. `read_graph` opens it."""
+        """Write the graph with its neighbours to a `.npz` file at `path`, whole or not at all, for `read_graph`."""
         with replacing(Path(path)) as temporary, temporary.open("wb") as file:
             np.savez(file, **graph_arrays(self.nodes, self._layers_beside_table(), self.sides, self.table))
 
     def derived(self, key: Hashable, build: Callable[[], Value]) -> Value:
-        """`build()`, worked out once for this graph and kept under `key`."""
+        """For use inside the package: the result of `build`, worked out once and kept under `key`."""
         if key not in self._derived:
             self._derived[key] = build()
         return self._derived[key]
@@ -210,7 +256,8 @@ class Graph:
     def edges_or_neighbours(self, weigh: "Callable[[Neighbours], Engine]", counts: Sequence[int]) -> list[Engine]:
         """What the papers' methods run on: the sum of the layers.
 
-        For a table with no given edges, each row's nearest neighbours at each of the `counts` join that sum.
+        For a table with no given edges, each row's nearest neighbours at each of the `counts` join that sum,
+        with the weights that `weigh` gives them.
         """
         edges = self.edges
         if edges is not None and (self.given_layers or self.features is None):

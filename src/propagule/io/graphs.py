@@ -55,21 +55,34 @@ def read_graph(
 
     Columns are recognised unless they are named, or given by their places from 1.
 
-    Args:
-        path: A file, or a list of files. Each of several is a layer, called after the file.
-        more: Further files.
-        source: The column of one end of each edge.
-        target: The column of the other end.
-        weight: The column or edge attribute of the weights. False ignores weights.
-        layer: The column or edge attribute that says which layer each edge is in.
-        directed: Whether edges are arrows from source to target. A file that says it is undirected is refused.
-        bipartite: Whether each of the two columns has ids of its own.
-        min_weight: Lighter edges are dropped, and their nodes kept.
-        header: Whether the first row names the columns. By default its content decides.
-        encoding: That of the text, such as "cp1252". The default is UTF-8.
+    Parameters
+    ----------
+    path
+        A file, or a list of files. Each of several is a layer, called after the file.
+    more
+        Further files.
+    source
+        The column of one end of each edge.
+    target
+        The column of the other end.
+    weight
+        The column or edge attribute of the weights. False ignores weights.
+    layer
+        The column or edge attribute that says which layer each edge is in.
+    directed
+        Whether edges are arrows from source to target. A file that says it is undirected is refused.
+    bipartite
+        Whether each of the two columns has ids of its own.
+    min_weight
+        Lighter edges are dropped, and their nodes kept.
+    header
+        Whether the first row names the columns. By default its content decides.
+    encoding
+        That of the text, such as "cp1252". The default is UTF-8.
 
-    Returns:
-        The graph, with the files' ids as its nodes.
+    Returns
+    -------
+    The graph, with the files' ids as its nodes.
     """
     paths = [Path(each) for each in [*([path] if isinstance(path, str | os.PathLike) else path), *more]]
     options: dict[str, Any] = {"source": source, "target": target, "weight": weight, "layer": layer}

@@ -34,11 +34,26 @@ REGIONS = 2
 def suggest(
     graph: Graph, labels: Any, count: int, *, skip: Iterable[Hashable] = (), task: str | None = None
 ) -> list[Hashable]:
-    """The ids of the `count` unlabelled nodes whose labels would teach most, the most useful first.
+    """Choose the unlabelled nodes whose labels would teach most.
 
-    They are typical of regions that have no label yet or where the classes meet, and unlike each other. `labels` are
-    as for `classify`, `regress` or `tag`, but may be empty or of one class. `task` says which: "classes", "numbers" or
-    "tags". By default they are classes, unless `classify` would refuse them. The ids in `skip` are never suggested.
+    They are typical of regions that have no label yet or where the classes meet, and unlike each other.
+
+    Parameters
+    ----------
+    graph
+        The nodes, with their edges or their columns or both.
+    labels
+        As for `classify`, `regress` or `tag`, but they may be None, empty or of one class.
+    count
+        The number of nodes to choose.
+    skip
+        Ids that are never chosen.
+    task
+        What the labels are: "classes", "numbers" or "tags". By default classes, unless `classify` would refuse them.
+
+    Returns
+    -------
+    The ids, the most useful first.
     """
     given = given_for(checked(graph).nodes, {} if labels is None else labels, task)
     allowed = _allowed(graph, given.rows, skip, count)
