@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from propagule.evaluation.result import Evaluation as Evaluation
     from propagule.graph.graph import Graph as Graph
     from propagule.graph.planted import planted_graph as planted_graph
-    from propagule.io.graphs import read_graph as read_graph
+    from propagule.io.inputs.graphs import read_graph as read_graph
     from propagule.suggestion.api import suggest as suggest
 
 # Each name is imported on first use, so that `import propagule` and `--help` load nothing heavy.
@@ -44,7 +44,7 @@ _HOMES = {
     "planted_graph": "graph.planted",
     "rank": "api.rank",
     "rank_many": "api.rank",
-    "read_graph": "io.graphs",
+    "read_graph": "io.inputs.graphs",
     "regress": "api.regress",
     "suggest": "suggestion.api",
     "tag": "api.tag",

@@ -68,7 +68,7 @@ def test_ctrl_c_does_not_wait_for_compiled_code(tmp_path):
 
 def test_a_write_that_runs_out_of_room_leaves_the_earlier_file(tmp_path):
     limit = (
-        "import resource, propagule.io.output as output\n"
+        "import resource, propagule.io.outputs.table as output\n"
         "write = output.write_table\n"
         f"output.write_table = lambda *given: (resource.setrlimit({resource.RLIMIT_FSIZE}, (999, 999)), write(*given))"
     )

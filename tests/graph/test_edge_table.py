@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from propagule import InputError, PropaguleWarning, use_threads
-from propagule.graph import numbering
-from propagule.graph.edge_columns import choose_columns
-from propagule.graph.edge_table import parse_edges
+from propagule.graph.edges import numbering
+from propagule.graph.edges.columns import choose_columns
+from propagule.graph.edges.parsing import parse_edges
 
 
 def listed(edges):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import propagule as pg
-from propagule.graph.edge_list import stack_layers
-from propagule.graph.edge_table import parse_edges
+from propagule.graph.edges.edge_list import stack_layers
+from propagule.graph.edges.parsing import parse_edges
 from propagule.published.pagerank import directed_pagerank
 
 

@@ -7,9 +7,9 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 from propagule import Graph, InputError, PropaguleWarning, read_graph
-from propagule.io.dataset import Dataset
-from propagule.io.features import read_rows
-from propagule.io.sources import Sources
+from propagule.io.inputs.dataset import Dataset
+from propagule.io.inputs.node_table import read_node_table
+from propagule.io.inputs.sources import Sources
 
 CLEAN = "id,length,mass,island\np1,39.5,3750,North\np2,,1200.25,South\np3,40,3000,North\n"
 BODY = CLEAN.partition("\n")[2]
@@ -48,7 +48,7 @@ def assert_built_from(found, table):
     ],
 )
 def test_a_feature_table_reads_the_same_however_it_was_saved(write, text):
-    rows = read_rows(write(text), with_values=True)
+    rows = read_node_table(write(text), with_values=True)
     assert rows.ids.tolist() == ["p1", "p2", "p3"]
     np.testing.assert_array_equal(rows.values.numbers([1, 2]), [[39.5, 3750], [np.nan, 1200.25], [40, 3000]])
     assert [cell.strip() for cell in rows.values.column(3).to_pylist()] == ["North", "South", "North"]
@@ -56,15 +56,15 @@ def test_a_feature_table_reads_the_same_however_it_was_saved(write, text):
 
 def test_stray_text_and_totals_are_reported(write):
     with pytest.warns(PropaguleWarning, match="'#DIV/0!' in data row 2"):
-        rows = read_rows(write("x,y\n1,1\n#DIV/0!,2\n3,3\n4,4\n"), with_values=True)
+        rows = read_node_table(write("x,y\n1,1\n#DIV/0!,2\n3,3\n4,4\n"), with_values=True)
     assert cells(rows, "x").to_pylist() == [1, None, 3, 4]
     with pytest.warns(PropaguleWarning, match="last row"):
-        assert len(read_rows(write(CLEAN + "Total,79.5,7950.25,\n"), with_values=True)) == 3
+        assert len(read_node_table(write(CLEAN + "Total,79.5,7950.25,\n"), with_values=True)) == 3
 
 
 @pytest.mark.parametrize("text", ["x\n0\n10\n100\n", "0\n10\n100\n", "heat_index,name_length\n0,5\n10,6\n100,7\n"])
 def test_a_measurement_is_not_taken_for_an_id(write, text):
-    rows = read_rows(write(text), with_values=True)
+    rows = read_node_table(write(text), with_values=True)
     assert rows.ids is None
     assert rows.values.column(0).to_pylist() == [0, 10, 100]
 
@@ -72,8 +72,8 @@ def test_a_measurement_is_not_taken_for_an_id(write, text):
 def test_repeated_ids_are_refused(write):
     path = write("id,x\na,1\na,2\n")
     with pytest.raises(InputError, match=r"'a'.*--id-column"):
-        read_rows(path, with_values=True)
-    assert len(read_rows(path, with_values=True, id_column=False)) == 2
+        read_node_table(path, with_values=True)
+    assert len(read_node_table(path, with_values=True, id_column=False)) == 2
 
 
 def test_neither_ids_nor_labels_become_features(write):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from propagule import InputError, PropaguleWarning, read_graph
-from propagule.io.graphs import read_network
+from propagule.io.inputs.graphs import read_network
 
 
 def arrows(path, **options):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from propagule import InputError
-from propagule.io.output import check_destination, check_table_format, unescape, write_table, write_text
+from propagule.io.outputs.table import check_destination, check_table_format, unescape, write_table, write_text
 
 
 def cells(values, **options):

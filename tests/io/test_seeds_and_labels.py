@@ -5,9 +5,9 @@ import pytest
 
 from propagule import InputError, PropaguleWarning
 from propagule.ids import as_index
-from propagule.io.labels import merge, read_labels
-from propagule.io.names import Directory, read_names
-from propagule.io.seeds import SeedColumns, read_seeds
+from propagule.io.inputs.labels import merge, read_labels
+from propagule.io.inputs.names import Directory, read_names
+from propagule.io.inputs.seeds import SeedColumns, read_seeds
 
 NODES = Directory(as_index(["a", "b", "c", "35", "New York", "x;y", "gene", "=1+1", "device:35"]), prefix="device")
 

@@ -13,11 +13,11 @@ from pyarrow import parquet
 
 from propagule import InputError, PropaguleWarning
 from propagule.ids import as_index
-from propagule.io.matrices import read_matrix
-from propagule.io.names import Directory, read_names
+from propagule.io.delimited.splitting import MOST_COLUMNS
+from propagule.io.formats.matrices import read_matrix
+from propagule.io.formats.table import open_table, texts
+from propagule.io.inputs.names import Directory, read_names
 from propagule.io.opening import LONGEST_LINE, MEGABYTE, declaring
-from propagule.io.splitting import MOST_COLUMNS
-from propagule.io.table import open_table, texts
 from propagule.tables.cells import to_numbers
 
 WORDS = ["my", "card", "box", "late", "to", "refund", "why", "not", "the", "account", "lost", "today"]

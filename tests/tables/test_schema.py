@@ -11,8 +11,8 @@ from scipy.spatial.distance import pdist
 
 import propagule as pg
 from propagule.graph.features import Features
-from propagule.io.dataset import Dataset
-from propagule.io.sources import Sources
+from propagule.io.inputs.dataset import Dataset
+from propagule.io.inputs.sources import Sources
 from propagule.tables.cells import to_numbers
 from propagule.tables.inference import typed_table
 from propagule.tables.schema import Schema

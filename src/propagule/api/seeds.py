@@ -9,7 +9,7 @@ import pandas as pd
 
 from propagule.api.pvalues import is_p_value, p_value_weights
 from propagule.errors import InputError, PropaguleWarning
-from propagule.graph.edge_columns import words
+from propagule.graph.edges.columns import words
 from propagule.graph.joins import names_ids
 from propagule.ids import as_index, few, locate, unknown_message
 from propagule.members.seeds import Seeds, Weighted

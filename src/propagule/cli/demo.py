@@ -14,7 +14,7 @@ from propagule.cli.run import perform
 from propagule.cli.terminal import printable, say
 from propagule.errors import InputError
 from propagule.graph.planted import planted_adjacency
-from propagule.io.output import write_table
+from propagule.io.outputs.table import write_table
 
 GROUP, OTHERS = 200, 2000
 RIGHT_SEEDS, WRONG_SEEDS = 40, 20

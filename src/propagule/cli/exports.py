@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from propagule import Graph, Ranking
-    from propagule.io.dataset import Dataset
+    from propagule.io.inputs.dataset import Dataset
 
 # The commands that can write each of them.
 EXPORTS = {".graphml": ("rank",), ".h5ad": ("rank", "classify")}
@@ -33,7 +33,7 @@ def module_file(options: Namespace, graph: "Graph", ranking: "Ranking", table: "
     """The writer of the seeds and the best candidates, if the output is GraphML. `table` has a row for every node."""
     if export_of(options) != ".graphml":
         return {}
-    from propagule.io.module import write_module
+    from propagule.io.outputs.graphml import write_module
 
     table = table.assign(seed=table["node"].isin(graph.nodes[ranking.seeds]))
     ranked = table["rank"].notna()
@@ -46,7 +46,7 @@ def obs_file(options: Namespace, data: "Dataset", table: "pd.DataFrame") -> dict
     if export_of(options) != ".h5ad":
         return {}
     from propagule.api.obs import obs_columns
-    from propagule.io.obs import cell_names, write_obs
+    from propagule.io.outputs.h5ad import cell_names, write_obs
 
     source = _annotated(options)[0]
     # The nodes are the cells in their order, whatever column names them, unless a graph from another file has a say.

@@ -13,9 +13,9 @@ from propagule.atomic import replacing
 from propagule.cli.outcome import Writer
 from propagule.graph.graph import Graph
 from propagule.ids import locate
-from propagule.io.dataset import Dataset
-from propagule.io.names import Directory
-from propagule.io.rounds import name_beside_results
+from propagule.io.inputs.dataset import Dataset
+from propagule.io.inputs.names import Directory
+from propagule.io.inputs.rounds import name_beside_results
 from propagule.progress import logger, stage
 
 NAMED = 5  # Doubtful seeds or labels that a notice names.

@@ -8,12 +8,12 @@ from dataclasses import fields
 from propagule.cli.options import given
 from propagule.errors import InputError
 from propagule.ids import few
-from propagule.io.dataset import Dataset
-from propagule.io.graphs import Network
-from propagule.io.rounds import typed_labels
-from propagule.io.seeds import SeedColumns, Weights, merge_seeds, read_seeds
-from propagule.io.sources import Sources
-from propagule.io.verdicts import Verdicts
+from propagule.io.inputs.dataset import Dataset
+from propagule.io.inputs.graphs import Network
+from propagule.io.inputs.rounds import typed_labels
+from propagule.io.inputs.seeds import SeedColumns, Weights, merge_seeds, read_seeds
+from propagule.io.inputs.sources import Sources
+from propagule.io.inputs.verdicts import Verdicts
 from propagule.progress import quietly
 
 EDGE_OPTIONS = ["source", "target", "weight", "min_weight", "bipartite", "layer", "directed"]

@@ -65,7 +65,7 @@ def perform(options: Namespace, *, on_screen: bool) -> Outcome:
     """Do one job. Its table is shown in short if `on_screen`, or else piped in full unless a file takes it."""
     from propagule.engine.threads import use_threads
     from propagule.io.opening import declaring
-    from propagule.io.output import write_text
+    from propagule.io.outputs.table import write_text
 
     _check(options)
     with reporting(), ExitStack() as stack:
@@ -92,7 +92,7 @@ def perform(options: Namespace, *, on_screen: bool) -> Outcome:
 
 
 def _check(options: Namespace) -> None:
-    from propagule.io.output import check_destination, check_table_format
+    from propagule.io.outputs.table import check_destination, check_table_format
 
     inputs, outputs = _paths(options, options.input_options), _paths(options, options.output_options)
     for path in inputs:
@@ -147,7 +147,7 @@ def _abandonable(work: Callable[[], Result]) -> Result:
 
 def _write_files(outcome: Outcome, options: Namespace) -> None:
     """Written from the main thread, so that Ctrl-C removes the unfinished file."""
-    from propagule.io.output import write_table
+    from propagule.io.outputs.table import write_table
 
     for option, write in {"output": lambda path: write_table(outcome.table, path), **outcome.files}.items():
         if (path := getattr(options, option, None)) is not None:

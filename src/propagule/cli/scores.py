@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from propagule import Ranking
-    from propagule.io.dataset import Dataset
+    from propagule.io.inputs.dataset import Dataset
 
 # The false discovery rate at which the summary counts.
 RATE = 0.05
@@ -45,7 +45,7 @@ def read_given_scores(options: Namespace, data: "Dataset") -> "pd.Series | None"
         raise InputError(
             f"--{clashes[0].replace('_', '-')} is for seeds, and does not go with --scores. Leave one out."
         )
-    from propagule.io.scores import read_scores
+    from propagule.io.inputs.scores import read_scores
 
     return read_scores(options.scores, data.directory, **given(options, "node_column", "score_column"))
 

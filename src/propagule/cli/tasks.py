@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from propagule.progress import logger, quietly
 
 if TYPE_CHECKING:
-    from propagule.io.dataset import Dataset
-    from propagule.io.labels import Labels
+    from propagule.io.inputs.dataset import Dataset
+    from propagule.io.inputs.labels import Labels
 
 
 def add_task(add: Any) -> None:

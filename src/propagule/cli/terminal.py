@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
 from propagule.errors import PropaguleWarning
-from propagule.io.controls import visible
+from propagule.io.outputs.controls import visible
 from propagule.progress import Advance, listen, logger
 
 if TYPE_CHECKING:

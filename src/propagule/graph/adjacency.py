@@ -16,8 +16,8 @@ from propagule.engine.local import LocalEngine, LocalOperator
 from propagule.engine.rows import GRAIN, SparseRows, extremes
 from propagule.engine.threads import parallel_map, spans
 from propagule.errors import InputError
-from propagule.graph.edge_list import SIGNED_WEIGHTS, EdgeList
-from propagule.graph.edge_table import usual_type
+from propagule.graph.edges.edge_list import SIGNED_WEIGHTS, EdgeList
+from propagule.graph.edges.parsing import usual_type
 from propagule.graph.layers import SOLE_NAME, Layer, check_layer_count
 from propagule.ids import as_index, few, locate, make_index
 

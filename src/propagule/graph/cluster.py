@@ -19,10 +19,10 @@ from propagule.engine.rows import SparseRows
 from propagule.engine.threads import use_threads
 from propagule.errors import InputError
 from propagule.graph.adjacency import MOST_NODES
-from propagule.graph.edge_columns import SAMPLE_ROWS, choose_columns
-from propagule.graph.edge_list import NEEDS_WEIGHTS, EdgeList, all_too_light, warn_of_missing_ends
-from propagule.graph.edge_table import parse_edges
-from propagule.graph.id_types import joined_ids
+from propagule.graph.edges.columns import SAMPLE_ROWS, choose_columns
+from propagule.graph.edges.edge_list import NEEDS_WEIGHTS, EdgeList, all_too_light, warn_of_missing_ends
+from propagule.graph.edges.id_types import joined_ids
+from propagule.graph.edges.parsing import parse_edges
 from propagule.graph.layers import Layer, check_layer_count, layer_name
 from propagule.ids import as_index, as_text, sole_match
 from propagule.progress import logger, stage

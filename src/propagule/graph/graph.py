@@ -15,8 +15,8 @@ from propagule.engine.threads import parallel_map
 from propagule.errors import InputError
 from propagule.graph.adjacency import from_edge_list, from_matrices
 from propagule.graph.arrays import graph_arrays
-from propagule.graph.edge_list import EdgeList, stack_layers, without_spaced_twins
-from propagule.graph.edge_table import parse_edges
+from propagule.graph.edges.edge_list import EdgeList, stack_layers, without_spaced_twins
+from propagule.graph.edges.parsing import parse_edges
 from propagule.graph.layers import Layer, largest_unit, link_layer, summed_arrows, summed_edges
 from propagule.ids import as_index, few, make_index
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.graph.edge_columns import KIND_WORDS, is_row_number, words
+from propagule.graph.edges.columns import KIND_WORDS, is_row_number, words
 from propagule.ids import TEXT, as_index, as_text, few, fold, sole_match, tidy
 from propagule.progress import advise
 

@@ -13,9 +13,9 @@ from filelock import FileLock, Timeout
 
 from propagule.atomic import replacing
 from propagule.errors import InputError
-from propagule.io.output import escape, unescape
-from propagule.io.rounds import follow_rows
-from propagule.io.table import Columns
+from propagule.io.formats.table import Columns
+from propagule.io.inputs.rounds import follow_rows
+from propagule.io.outputs.table import escape, unescape
 from propagule.page.items import Items
 from propagule.progress import advise
 

@@ -14,9 +14,9 @@ from PIL import Image
 from propagule.api.paths import Route
 from propagule.engine.protocol import Engine
 from propagule.graph.graph import Graph
-from propagule.io.names import Directory
-from propagule.io.rounds import name_beside_results
-from propagule.io.table import Columns, texts
+from propagule.io.formats.table import Columns, texts
+from propagule.io.inputs.names import Directory
+from propagule.io.inputs.rounds import name_beside_results
 from propagule.report.page import OWN_COLUMNS, text
 
 # These bound what one item sends to the browser.

@@ -18,7 +18,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from propagule.errors import InputError
-from propagule.io.output import write_text
+from propagule.io.outputs.table import write_text
 from propagule.page.session import Session
 from propagule.page.state import predictions, state, surroundings
 from propagule.progress import quietly

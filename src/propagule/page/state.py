@@ -10,7 +10,7 @@ from propagule.api.labelling import Labelling
 from propagule.api.ranking import Ranking
 from propagule.errors import InputError
 from propagule.ids import locate
-from propagule.io.rounds import name_beside_results
+from propagule.io.inputs.rounds import name_beside_results
 from propagule.page.session import Session
 from propagule.page.tasks import CONFIRMED
 from propagule.report.figures import colours

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from propagule.engine.sampling import sample_rows
 from propagule.neighbours.projection import Projection, principal_components
-from propagule.tables.sparse import BAG_WIDTH, tidy
+from propagule.tables.sparse import BAG_WIDTH, canonical
 
 TOTAL = 1e4  # What each row is made to sum to.
 VARIABLE = 2000  # The columns that are kept: those that vary most for their mean.
@@ -52,7 +52,7 @@ def are_amounts(values: Any, of_cells: bool) -> bool:
     rows = values[sample_rows(values.shape[0], 200)]
     if rows.min() < 0 or np.isinf(rows.max()):
         return False
-    sample = tidy(rows)
+    sample = canonical(rows)
     if not 0 < sample.nnz < 0.9 * np.prod(sample.shape) or sample.data.min() == sample.data.max():
         return False
     if of_cells:

@@ -17,7 +17,7 @@ from propagule.tables.parts import Category, Identifiers, Numbers, Part, Text, n
 from propagule.tables.scaling import LEVEL_STEP, WIDE, Scaling, fit_scaling, normalise_rows, sample_of
 from propagule.tables.schema import LEFT_OUT_ROLES, Schema
 from propagule.tables.sentences import SentenceModel
-from propagule.tables.sparse import Bag, fit_bag, is_bag, measured_columns, tidy, unit_rows
+from propagule.tables.sparse import Bag, canonical, fit_bag, is_bag, measured_columns, unit_rows
 from propagule.tables.table import Table, as_table
 
 METRICS = ("auto", "euclidean", "cosine")
@@ -178,9 +178,9 @@ def _fit_numbers(table: Table, columns: np.ndarray, metric: str, alone: bool) ->
     values, first = table.numbers(columns), table.schema.columns[columns[0]]
     alone = alone and not table.schema.positions("date")
     if alone and metric == "auto" and are_amounts(values, table.of_cells):
-        return [Numbers(columns, "embedding", fit_counts(tidy(values)))], "euclidean"
+        return [Numbers(columns, "embedding", fit_counts(canonical(values)))], "euclidean"
     if sparse.issparse(values) or (alone and metric == "auto" and is_bag(values)):
-        values = tidy(values)
+        values = canonical(values)
         measured = measured_columns(values) if metric == "auto" and not first.length else []
         if not measured:
             return [Numbers(columns, "sparse", fit_bag(values, metric))], "cosine" if alone else "euclidean"

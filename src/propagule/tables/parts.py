@@ -15,7 +15,7 @@ from propagule.tables.cells import Words, to_words, words_per_cell
 from propagule.tables.counts import Counts
 from propagule.tables.scaling import LEVEL_STEP, InfiniteValueError, Scaling
 from propagule.tables.sentences import SentenceModel
-from propagule.tables.sparse import Bag, tidy
+from propagule.tables.sparse import Bag, canonical
 from propagule.tables.table import Table
 from propagule.tables.text import Grams, fit_grams
 
@@ -55,7 +55,7 @@ class Numbers:
         values = table.numbers(self.columns)
         with naming_columns(table, self.columns):
             if not isinstance(self.scaling, Scaling):
-                return self.scaling.apply(tidy(values)), (self.columns[:0], self.columns[:0])
+                return self.scaling.apply(canonical(values)), (self.columns[:0], self.columns[:0])
             points, gaps = self.scaling.apply(values.toarray() if sparse.issparse(values) else values)
         rows, axes = np.divmod(gaps, self.width)
         return points, (rows, self.columns[axes % len(self.columns)])

@@ -41,7 +41,7 @@ def is_bag(values: np.ndarray | sparse.csr_array) -> bool:
     return width >= BAG_WIDTH and (values.nnz <= MOSTLY_ZEROS * rows * width or rows * width > LARGEST_DENSE)
 
 
-def tidy(values: np.ndarray | sparse.csr_array) -> sparse.csr_array:
+def canonical(values: np.ndarray | sparse.csr_array) -> sparse.csr_array:
     """A private copy with one entry a cell, and gaps as zeros."""
     matrix = sparse.csr_array(values).astype(np.result_type(values.dtype, np.float32))
     matrix.sum_duplicates()

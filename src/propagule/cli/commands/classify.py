@@ -15,7 +15,7 @@ from propagule.progress import advise, logger, stage
 
 if TYPE_CHECKING:
     from propagule import Labelling
-    from propagule.io.names import Directory
+    from propagule.io.inputs.names import Directory
 
 PURPOSE = "label every node from a few labels"
 USAGE = "(--graph FILE | --features FILE) --labels FILE"

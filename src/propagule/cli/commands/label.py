@@ -13,7 +13,7 @@ from propagule.errors import InputError
 from propagule.progress import advise, logger, stage
 
 if TYPE_CHECKING:
-    from propagule.io.dataset import Dataset
+    from propagule.io.inputs.dataset import Dataset
     from propagule.page.session import Session
 
 PURPOSE = "label nodes, or review a ranking's leads, in the browser"
@@ -63,8 +63,8 @@ def open_session(options: Namespace, data: "Dataset") -> "Session":
     """Read what is known and the earlier answers, and work out what to show first."""
     from propagule.cli.findings import own_columns
     from propagule.cli.inputs import load_seeds
-    from propagule.io.rounds import LABEL_COLUMNS
-    from propagule.io.table import first_named
+    from propagule.io.formats.table import first_named
+    from propagule.io.inputs.rounds import LABEL_COLUMNS
     from propagule.page.answers import AnswerFile
     from propagule.page.items import Items
     from propagule.page.session import Session

@@ -11,7 +11,7 @@ from propagule.progress import advise, logger
 
 if TYPE_CHECKING:
     from propagule import Predictor
-    from propagule.io.dataset import Dataset
+    from propagule.io.inputs.dataset import Dataset
 
 PURPOSE = "answer for new rows with a saved model"
 USAGE = "--model FILE --features FILE"
@@ -64,10 +64,10 @@ def _read(options: Namespace, model: "Predictor") -> tuple["Dataset", Any]:
     import pyarrow as pa
 
     from propagule.cli.inputs import spare_typed_labels
-    from propagule.io.dataset import Dataset
-    from propagule.io.matrices import MATRICES
+    from propagule.io.formats.matrices import MATRICES
+    from propagule.io.inputs.dataset import Dataset
+    from propagule.io.inputs.sources import Sources
     from propagule.io.opening import extension
-    from propagule.io.sources import Sources
     from propagule.tables.schema import FEATURE_ROLES
 
     settings = given(options, "id_column", "keep_columns")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from propagule import Graph, Ranking
-    from propagule.io.names import Directory
+    from propagule.io.inputs.names import Directory
 
 PURPOSE = "find more nodes like a few seeds"
 # How deep a review the summary speaks of, without --top.

@@ -25,8 +25,8 @@ def run(options: Namespace) -> Outcome:
     from propagule.cli.findings import with_names, with_own_columns
     from propagule.cli.inputs import load
     from propagule.ids import TEXT, locate
-    from propagule.io.output import write_table
-    from propagule.io.rounds import PROPOSED
+    from propagule.io.inputs.rounds import PROPOSED
+    from propagule.io.outputs.table import write_table
 
     data = load(options)
     labels = load_labels(options, data, needed=False)

@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from propagule.api.pvalues import is_p_value
 from propagule.errors import InputError
-from propagule.graph.edge_columns import find_column, is_row_number
+from propagule.graph.edges.columns import find_column, is_row_number
 from propagule.ids import few
-from propagule.io.names import NODE_COLUMNS, Directory
+from propagule.io.formats.table import first_named, open_table, texts
+from propagule.io.inputs.names import NODE_COLUMNS, Directory
 from propagule.io.opening import reading
-from propagule.io.table import first_named, open_table, texts
 from propagule.progress import logger
 from propagule.tables.cells import to_numbers
 

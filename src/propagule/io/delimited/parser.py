@@ -15,9 +15,9 @@ import pyarrow.csv
 
 from propagule.engine.threads import thread_count
 from propagule.errors import InputError
-from propagule.io.layout import Layout, count_lines, ragged_message
+from propagule.io.delimited.layout import Layout, count_lines, ragged_message
+from propagule.io.delimited.splitting import QUOTED, REMARK
 from propagule.io.opening import LONGEST_LINE, MEGABYTE, parsing
-from propagule.io.splitting import QUOTED, REMARK
 from propagule.progress import logger
 
 Body = bytes | memoryview

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from propagule.errors import InputError
 from propagule.ids import as_index, few, fold
+from propagule.io.delimited.splitting import Knows
+from propagule.io.formats.table import Columns, first_named, open_table, texts
 from propagule.io.opening import declaring, reading
-from propagule.io.output import DELIMITERS, unescape
-from propagule.io.splitting import Knows
-from propagule.io.table import Columns, first_named, open_table, texts
+from propagule.io.outputs.table import DELIMITERS, unescape
 from propagule.progress import quietly
 
 LABEL_COLUMNS = ["label", "labels", "class"]
@@ -108,7 +108,7 @@ def typed_labels(path: Path, knows: Knows) -> set[tuple[str, str]]:
 
 
 def _comparable(column: pa.ChunkedArray) -> pa.Array:
-    """Cells without what saving from a spreadsheet changes: spacing, letter case and the spelling of numbers."""
+    """AnnDataFile without what saving from a spreadsheet changes: spacing, letter case and the spelling of numbers."""
     cells = pc.replace_substring_regex(fold(unescape(texts(column))), r"\s+", " ").fill_null("").dictionary_encode()
     spelt = cells.dictionary.to_pylist()
     for place, cell in enumerate(spelt):

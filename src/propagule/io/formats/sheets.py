@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from propagule.errors import InputError
-from propagule.graph.edge_columns import SAMPLE_ROWS
+from propagule.graph.edges.columns import SAMPLE_ROWS
 from propagule.ids import few
+from propagule.io.delimited.splitting import TITLE_ROWS
 from propagule.io.opening import check_unpacked, parsing, read_bytes
-from propagule.io.splitting import TITLE_ROWS
 from propagule.progress import advise
 from propagule.tables.cells import decimal_mark
 

@@ -12,7 +12,7 @@ from propagule.atomic import replacing
 from propagule.graph.graph import Graph
 from propagule.graph.views import default_edges
 from propagule.ids import locate
-from propagule.io.controls import visible
+from propagule.io.outputs.controls import visible
 
 
 def write_module(table: pd.DataFrame, graph: Graph, path: Path) -> None:

@@ -11,8 +11,8 @@ from pyarrow import dataset
 
 from propagule.engine.threads import thread_count
 from propagule.errors import InputError
+from propagule.io.delimited.splitting import check_columns
 from propagule.io.opening import parsing
-from propagule.io.splitting import check_columns
 
 _CATEGORY = pa.dictionary(pa.int32(), pa.string())
 

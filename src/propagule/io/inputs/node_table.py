@@ -13,15 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.graph.edge_columns import find_column, is_row_number
-from propagule.graph.edge_list import EdgeList
+from propagule.graph.edges.columns import find_column, is_row_number
+from propagule.graph.edges.edge_list import EdgeList
 from propagule.graph.graph import Graph
 from propagule.graph.joins import counts_rows, find_key
 from propagule.ids import make_index
-from propagule.io.matrices import MATRICES, read_cells, read_matrix
+from propagule.io.formats.matrices import MATRICES, read_anndata, read_matrix
+from propagule.io.formats.table import Columns, first_named, open_table, texts, without_total
+from propagule.io.inputs.rounds import LABEL_COLUMNS
 from propagule.io.opening import extension, reading
-from propagule.io.rounds import LABEL_COLUMNS
-from propagule.io.table import Columns, first_named, open_table, texts, without_total
 from propagule.progress import logger, quietly, stage
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ WITNESS_COLUMNS = 8
 
 
 @dataclass(frozen=True)
-class Rows:
+class NodeTable:
     """The rows of one file."""
 
     size: int
@@ -54,14 +54,14 @@ class Rows:
         """Whether the rows go only by their place, which changes when the file does."""
         return self.ids is None or (is_row_number(self.key) and counts_rows(self.ids))
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray) -> "NodeTable":
         """The columns and features of these rows, with gaps for -1, and no ids."""
         columns = {name: cells.take(pa.array(rows, mask=rows < 0)) for name, cells in self.columns.items()}
         values = None if self.values is None else self.values.take(rows)
         return replace(self, size=len(rows), ids=None, columns=columns, values=values)
 
 
-def read_rows(
+def read_node_table(
     path: Path,
     *,
     with_values: bool,
@@ -71,7 +71,7 @@ def read_rows(
     embedding: str | None = None,
     size: int | None = None,
     keep_all: bool = False,
-) -> Rows:
+) -> NodeTable:
     """Read a table, and `with_values` its features.
 
     The nodes of the `graph` help to find the ids, and `id_column=False` says that there are none. `roles` are the
@@ -85,16 +85,16 @@ def read_rows(
         if id_column and extension(path) in (*MATRICES, ".h5ad"):
             raise InputError("It has no columns for --id-column to choose from. Give other ids in a table with --rows.")
         if extension(path) == ".h5ad":
-            cells = read_cells(path, embedding, with_values=with_values)
+            cells = read_anndata(path, embedding, with_values=with_values)
             summary = f"values from {cells.origin}" if with_values else "its table of cells"
             ids, values = make_index(cells.ids, len(cells.ids)), typed_table(cells.values) if with_values else None
             meant = resolve(list(cells.columns), list(roles))
-            return Rows(len(ids), summary, ids, None, cells.columns, values, meant)
+            return NodeTable(len(ids), summary, ids, None, cells.columns, values, meant)
         if embedding is not None:
             raise InputError("Only a .h5ad file has embeddings to choose from. Leave out --embedding.")
         if extension(path) in MATRICES:
             matrix = typed_table(read_matrix(path))
-            return Rows(len(matrix), "a matrix", values=matrix)
+            return NodeTable(len(matrix), "a matrix", values=matrix)
 
         table = open_table(path, usual_header=True, named=[id_column, *roles], size=size)
         columns, places = _without_empty_rows(without_total(table.read(table.names, keep_empty=True)))
@@ -117,7 +117,7 @@ def read_rows(
         if key:
             ids, summary = _checked_ids(columns.pop(key), key), f"ids from column {key!r}"
         marks: dict[Hashable, str | None] = dict.fromkeys(columns, table.decimal_mark)
-        rows = Rows(int(places.max()) + 1, summary, ids, key, columns, values, meant, marks)
+        rows = NodeTable(int(places.max()) + 1, summary, ids, key, columns, values, meant, marks)
         if empty := np.count_nonzero(places < 0):
             logger.info(f"Empty rows in {path.name}, {'left out' if key else 'which keep their numbers'}: {empty:,}.")
             rows = rows if key else rows.take(places)

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from propagule.api.given import WORDS_FOR_UNKNOWN
 from propagule.errors import InputError
-from propagule.graph.edge_columns import find_column, is_row_number
-from propagule.graph.edge_columns import words as name_words
+from propagule.graph.edges.columns import find_column, is_row_number
+from propagule.graph.edges.columns import words as name_words
 from propagule.ids import few, fold
-from propagule.io.table import Columns, first_named, texts
+from propagule.io.formats.table import Columns, first_named, texts
 from propagule.progress import advise, logger
 
 # These words say which is which under any header.

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from propagule.errors import InputError, PropaguleWarning
-from propagule.graph.column_samples import (
+from propagule.graph.edges.samples import (
     cell_texts,
     holds_times,
     is_categorical,

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError, PropaguleWarning
-from propagule.graph.edge_columns import SAMPLE_ROWS, EdgeColumns, check_one_kind, choose_columns, names_one_kind
-from propagule.graph.edge_list import EdgeList, keep_sound_edges
+from propagule.graph.edges.columns import SAMPLE_ROWS, EdgeColumns, check_one_kind, choose_columns, names_one_kind
+from propagule.graph.edges.edge_list import EdgeList, keep_sound_edges
+from propagule.graph.edges.numbering import number_ids
 from propagule.graph.layers import check_layer_count
-from propagule.graph.numbering import number_ids
 from propagule.ids import TEXT, as_index, as_text, few
 from propagule.tables.cells import to_numbers
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from propagule.graph.edge_columns import END_WORDS, KIND_WORDS, TWIN_WORDS, are_pair, words
+from propagule.graph.edges.columns import END_WORDS, KIND_WORDS, TWIN_WORDS, are_pair, words
 from propagule.tables.cells import GAPS, NUMBER
 
 HEADER_WORDS = KIND_WORDS.union(

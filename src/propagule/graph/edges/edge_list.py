@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from propagule.errors import InputError, PropaguleWarning
-from propagule.graph.id_types import joined_ids
+from propagule.graph.edges.id_types import joined_ids
 from propagule.graph.layers import SOLE_NAME, check_layer_count, layer_name
 from propagule.ids import TEXT, as_index, as_text, few, tidy
 

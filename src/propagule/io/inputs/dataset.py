@@ -12,14 +12,14 @@ from propagule.errors import InputError
 from propagule.graph.graph import Graph
 from propagule.graph.joins import second_prefix
 from propagule.ids import as_text, few
-from propagule.io.features import resolve
-from propagule.io.graphs import Network, build, read_network
-from propagule.io.joining import join
-from propagule.io.labels import LABEL_COLUMNS, Labels, column_labels, merge, read_labels
-from propagule.io.names import Directory, read_names
+from propagule.io.formats.table import first_named
+from propagule.io.inputs.graphs import Network, build, read_network
+from propagule.io.inputs.joining import join
+from propagule.io.inputs.labels import LABEL_COLUMNS, Labels, column_labels, merge, read_labels
+from propagule.io.inputs.names import Directory, read_names
+from propagule.io.inputs.node_table import resolve
+from propagule.io.inputs.sources import Sources
 from propagule.io.opening import reading
-from propagule.io.sources import Sources
-from propagule.io.table import first_named
 from propagule.progress import logger, stage
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Dataset:
         self.title = ", ".join(path.name for path in sources.graph or [sources.features or Path()])
         if network is None and sources.graph:
             network = read_network(sources.graph, **sources.edge_options)
-        rows = sources.read_rows(None if network is None else network.content)
+        rows = sources.read_node_table(None if network is None else network.content)
         self._meant = resolve(list(network.attributes) if network else [], list(sources.roles))
         self._marks = rows.marks if rows else {}
         self._meant |= rows.named if rows else {}

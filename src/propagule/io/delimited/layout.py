@@ -10,9 +10,8 @@ import numpy as np
 
 from propagule.errors import InputError
 from propagule.ids import few
-from propagule.io.header import guess_header, names_columns
-from propagule.io.opening import ENCODING_ADVICE, MEGABYTE
-from propagule.io.splitting import (
+from propagule.io.delimited.header import guess_header, names_columns
+from propagule.io.delimited.splitting import (
     DELIMITERS,
     ONE_COLUMN,
     REMARK,
@@ -24,6 +23,7 @@ from propagule.io.splitting import (
     has_stray_quotes,
     split,
 )
+from propagule.io.opening import ENCODING_ADVICE, MEGABYTE
 from propagule.tables.cells import NUMBER
 
 HEADER_ADVICE = "Pass --header or --no-header with the file's name (header= in Python)."

@@ -8,16 +8,16 @@ import pandas as pd
 import pyarrow as pa
 
 from propagule.errors import InputError
-from propagule.graph.edge_list import EdgeList
+from propagule.graph.edges.edge_list import EdgeList
 from propagule.graph.graph import Graph
 from propagule.graph.joins import first_number, match_rows, qualified, spare_rows, transposed, without_rows
 from propagule.ids import as_index, as_text, few
-from propagule.io.features import Rows
-from propagule.io.graphs import Network
+from propagule.io.inputs.graphs import Network
+from propagule.io.inputs.node_table import NodeTable
 from propagule.progress import advise, logger
 
 
-def join(network: Network, rows: Rows, path: Path) -> tuple[Network, Rows]:
+def join(network: Network, rows: NodeTable, path: Path) -> tuple[Network, NodeTable]:
     """The network with the columns of `rows` among its attributes, and the rows in node order.
 
     Rows of features that have no edge become nodes too.
@@ -50,7 +50,7 @@ def join(network: Network, rows: Rows, path: Path) -> tuple[Network, Rows]:
     return replace(network, content=content, attributes=attributes | rows.columns), rows
 
 
-def side_by_side(features: Rows, beside: Rows, features_path: Path, path: Path) -> Rows:
+def side_by_side(features: NodeTable, beside: NodeTable, features_path: Path, path: Path) -> NodeTable:
     """Features with the table that goes with them: by id if the two share ids, and otherwise by position."""
     ids, key = (features.ids, features.key) if beside.ids is None else (beside.ids, beside.key)
     places = np.zeros(0, np.int64)
@@ -85,7 +85,7 @@ def _kinds(edges: EdgeList, has_row: np.ndarray) -> np.ndarray | None:
     return other if other.any() else None
 
 
-def _with_nodes(edges: EdgeList, ids: pd.Index, rows: Rows, places: np.ndarray) -> EdgeList:
+def _with_nodes(edges: EdgeList, ids: pd.Index, rows: NodeTable, places: np.ndarray) -> EdgeList:
     """The edges with more nodes, of the kind that the other rows are."""
     nodes, sides = edges.nodes, edges.sides
     if sides is not None:
@@ -96,7 +96,7 @@ def _with_nodes(edges: EdgeList, ids: pd.Index, rows: Rows, places: np.ndarray) 
     return replace(edges, nodes=nodes.append(ids), sides=sides)
 
 
-def _implied_ids(content: EdgeList | Graph, rows: Rows, path: Path) -> pd.Index:
+def _implied_ids(content: EdgeList | Graph, rows: NodeTable, path: Path) -> pd.Index:
     """Ids for rows that have none: only a saved graph, or nodes that are row numbers, say which row is which."""
     size = len(rows)
     if isinstance(content, Graph) and content.table is not None and len(content) == size:

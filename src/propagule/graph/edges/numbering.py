@@ -9,7 +9,7 @@ import pyarrow as pa
 from propagule.engine.blocks import fill
 from propagule.engine.jit import COMPILED, kernel, prefetch
 from propagule.engine.threads import parallel_map, spans, thread_count
-from propagule.graph.id_types import as_ids, joined_ids
+from propagule.graph.edges.id_types import as_ids, joined_ids
 from propagule.ids import TEXT, as_index, as_text, tidy
 
 SHORT_TEXT = pd.ArrowDtype(pa.string())

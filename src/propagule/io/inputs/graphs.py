@@ -14,15 +14,15 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from propagule.errors import InputError
-from propagule.graph.edge_list import EdgeList, keep_sound_edges, stack_layers
-from propagule.graph.edge_table import parse_edges
+from propagule.graph.edges.edge_list import EdgeList, keep_sound_edges, stack_layers
+from propagule.graph.edges.parsing import parse_edges
 from propagule.graph.graph import Graph
 from propagule.ids import as_index, as_text, make_index, tidy
-from propagule.io.edge_lists import read_edges
-from propagule.io.matrices import MATRICES, read_cells, read_matrix
+from propagule.io.formats.matrices import MATRICES, read_anndata, read_matrix
+from propagule.io.formats.records import JSON, as_columns, read_json
+from propagule.io.formats.table import Columns, is_delimited, open_table, table_of
+from propagule.io.inputs.edge_lists import read_edges
 from propagule.io.opening import declaring, extension, parsing, read_lines, reading
-from propagule.io.records import JSON, as_columns, read_json
-from propagule.io.table import Columns, is_delimited, open_table, table_of
 from propagule.progress import logger, stage
 
 MARKUP = {".gml": "GML", ".graphml": "GraphML", ".gexf": "GEXF"}
@@ -140,7 +140,7 @@ def _stacked(networks: dict[str, Network]) -> Network:
 def _read_file(path: Path, options: dict[str, Any]) -> Network:
     kind = extension(path)
     if kind in MARKUP:
-        from propagule.io.networks import read_markup
+        from propagule.io.formats.networks import read_markup
 
         return _from_networkx(read_markup(path, MARKUP[kind]), options, kind)
     if _is_saved(path):
@@ -154,7 +154,7 @@ def _read_file(path: Path, options: dict[str, Any]) -> Network:
         return _read_matrix(path, options)
     if kind in JSON:
         if isinstance(content := read_json(path), dict) and "nodes" in content and {"links", "edges"} & content.keys():
-            from propagule.io.networks import from_node_links
+            from propagule.io.formats.networks import from_node_links
 
             return _from_networkx(from_node_links(content), options)
         return Network(*read_edges(table_of(as_columns(content)), options))
@@ -181,7 +181,7 @@ def _read_lines(data: Any, kind: str, options: dict[str, Any]) -> Network | None
     dictionary = re.match(rb"(?:\s|#[^\r\n]*[\r\n])*[^\r\n{]*([ \t,;])\{('[^\r\n]*)?\}\s*?([\r\n]|$)", head)
     if not (kind == ".sif" or is_pajek or (dictionary and data.find(b"{'") >= 0)):
         return None
-    from propagule.io import networks
+    from propagule.io.formats import networks
 
     text = str(data, "utf-8-sig")
     if is_pajek:
@@ -211,7 +211,7 @@ def _refuse(options: dict[str, Any], what: str, allowed: tuple[str, ...]) -> Non
 def _read_matrix(path: Path, options: dict[str, Any]) -> Network:
     _refuse(options, "a matrix", allowed=("min_weight", "directed") + ("weight",) * (options.get("weight") is False))
     if extension(path) == ".h5ad":
-        cells = read_cells(path)
+        cells = read_anndata(path)
         if cells.neighbours is None:
             raise InputError("It holds no neighbour graph in obsp['connectivities']. Pass it as --features.")
         matrix, ids, summary, columns = cells.neighbours, cells.ids, "edges from obsp['connectivities']", cells.columns

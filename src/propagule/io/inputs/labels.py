@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 
 from propagule.api.given import WORDS_FOR_UNKNOWN
 from propagule.errors import InputError
-from propagule.graph.edge_columns import find_column, is_row_number
+from propagule.graph.edges.columns import find_column, is_row_number
 from propagule.ids import as_index, encode_labels, few, fold, locate
-from propagule.io.names import Directory
+from propagule.io.formats.table import Columns, first_named, open_table, texts
+from propagule.io.inputs.names import Directory
+from propagule.io.inputs.rounds import LABEL_COLUMNS, PROPOSED, follow_rows
 from propagule.io.opening import reading
-from propagule.io.output import unescape
-from propagule.io.rounds import LABEL_COLUMNS, PROPOSED, follow_rows
-from propagule.io.table import Columns, first_named, open_table, texts
+from propagule.io.outputs.table import unescape
 from propagule.progress import advise, logger
 from propagule.tables.cells import to_numbers
 

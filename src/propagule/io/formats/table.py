@@ -11,14 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.graph.edge_columns import SAMPLE_ROWS, words
+from propagule.graph.edges.columns import SAMPLE_ROWS, words
 from propagule.ids import as_index, as_text, few, tidy
-from propagule.io.delimited import read_columns
-from propagule.io.layout import Expected, Layout, find_layout
+from propagule.io.delimited.layout import Expected, Layout, find_layout
+from propagule.io.delimited.parser import read_columns
+from propagule.io.delimited.splitting import DELIMITERS, Knows
+from propagule.io.formats.records import JSON, as_columns, read_json
+from propagule.io.formats.sheets import SPREADSHEETS, file_mark, read_sheet
 from propagule.io.opening import declared, extension, read_lines
-from propagule.io.records import JSON, as_columns, read_json
-from propagule.io.sheets import SPREADSHEETS, file_mark, read_sheet
-from propagule.io.splitting import DELIMITERS, Knows
 from propagule.progress import advise, logger
 
 Columns = dict[Hashable, pa.ChunkedArray]
@@ -28,7 +28,7 @@ TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal):?", re.I)
 
 
 @dataclass(frozen=True)
-class Table:
+class TableFile:
     """A table that has been looked into but not yet read.
 
     Its columns are named by text, or numbered from 1 if it has no header. In text files and spreadsheets every cell
@@ -58,7 +58,7 @@ def open_table(
     knows: Knows | None = None,
     size: int | None = None,
     data: bytes | mmap | None = None,
-) -> Table:
+) -> TableFile:
     """Open a table by its extension, or as delimited text.
 
     The first row of text is a header if the user has declared so or it holds one of the `named` columns, and data if
@@ -68,10 +68,10 @@ def open_table(
     """
     kind = extension(path)
     if kind in PARQUET or path.is_dir():
-        from propagule.io.parquet import Parquet
+        from propagule.io.formats.parquet import Parquet
 
         parts = Parquet(path)
-        return Table(
+        return TableFile(
             parts.names,
             lambda: _as_frame(parts.read(parts.names, SAMPLE_ROWS)),
             lambda names, _: parts.read(names),
@@ -94,10 +94,10 @@ def is_delimited(path: Path) -> bool:
     return extension(path) not in PARQUET | JSON | SPREADSHEETS and not path.is_dir()
 
 
-def table_of(columns: Columns) -> Table:
+def table_of(columns: Columns) -> TableFile:
     """Typed columns that have been read already."""
     head = {name: column[:SAMPLE_ROWS] for name, column in columns.items()}
-    return Table(list(columns), lambda: _as_frame(head), lambda names, _: {name: columns[name] for name in names})
+    return TableFile(list(columns), lambda: _as_frame(head), lambda names, _: {name: columns[name] for name in names})
 
 
 def texts(column: pa.ChunkedArray) -> pa.Array:
@@ -130,7 +130,7 @@ def _as_frame(columns: Columns) -> pd.DataFrame:
     return table.to_pandas().set_axis(list(columns), axis=1)
 
 
-def _open_text(data: bytes | mmap, expected: Expected, path: Path) -> Table:
+def _open_text(data: bytes | mmap, expected: Expected, path: Path) -> TableFile:
     layout = find_layout(data, expected)
     places = _name_columns(layout)
     if layout.titles:  # With no header below them, they may be rows that were cut short.
@@ -148,7 +148,7 @@ def _open_text(data: bytes | mmap, expected: Expected, path: Path) -> Table:
         return dict(zip(names, columns, strict=True))
 
     mark = file_mark([cell for row in layout.sample for cell in row[:100]], semicolons=layout.delimiter == ";")
-    return Table(list(places), sample, read, True, mark, layout.may_be_header)
+    return TableFile(list(places), sample, read, True, mark, layout.may_be_header)
 
 
 def _name_columns(layout: Layout) -> dict[Hashable, int]:

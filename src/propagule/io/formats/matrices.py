@@ -13,8 +13,8 @@ from scipy import sparse
 from propagule.errors import InputError
 from propagule.graph.adjacency import MOST_NODES
 from propagule.ids import few
+from propagule.io.formats.table import Columns
 from propagule.io.opening import extension, parsing, read_bytes
-from propagule.io.table import Columns
 from propagule.tables.annotated import cell_values
 
 MATRICES = {".npy", ".npz", ".mtx"}
@@ -61,7 +61,7 @@ def _read_numpy(path: Path) -> Any:
 
 
 @dataclass(frozen=True)
-class Cells:
+class AnnDataFile:
     """The parts of an AnnData file that are of use here."""
 
     ids: pd.Index
@@ -71,7 +71,7 @@ class Cells:
     origin: str  # Where the values were.
 
 
-def read_cells(path: Path, embedding: str | None = None, *, with_values: bool = False) -> Cells:
+def read_anndata(path: Path, embedding: str | None = None, *, with_values: bool = False) -> AnnDataFile:
     """Read a `.h5ad` file. The values are those that `cell_values` finds under the name `embedding`."""
     try:
         import anndata
@@ -84,4 +84,4 @@ def read_cells(path: Path, embedding: str | None = None, *, with_values: bool = 
         finally:
             data.file.close()
     columns: Columns = {name: pa.chunked_array([pa.array(column)]) for name, column in data.obs.items()}
-    return Cells(data.obs_names, columns, data.obsp.get("connectivities"), values, origin)
+    return AnnDataFile(data.obs_names, columns, data.obsp.get("connectivities"), values, origin)

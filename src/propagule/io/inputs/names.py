@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.graph.edge_columns import SAMPLE_ROWS, find_column, is_row_number, words
+from propagule.graph.edges.columns import SAMPLE_ROWS, find_column, is_row_number, words
 from propagule.ids import as_index, as_text, few, fold, locate, sole_match, unknown_message
+from propagule.io.formats.table import Columns, first_named, open_table, texts
 from propagule.io.opening import reading
-from propagule.io.output import unescape
-from propagule.io.table import Columns, first_named, open_table, texts
+from propagule.io.outputs.table import unescape
 from propagule.progress import advise, logger
 
 NODE_COLUMNS = ["node", "seed", "seeds", "id"]

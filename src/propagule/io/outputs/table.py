@@ -15,8 +15,8 @@ import pyarrow.csv
 
 from propagule.atomic import replacing
 from propagule.errors import InputError
-from propagule.io.controls import CONTROLS, visible
 from propagule.io.opening import extension
+from propagule.io.outputs.controls import CONTROLS, visible
 
 DELIMITERS = {"": ",", ".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
@@ -62,7 +62,7 @@ def write_table(frame: pd.DataFrame, path: Path, choices: Mapping[str, Sequence[
 
             parquet.write_table(_to_arrow(frame), file)
         elif path.suffix.lower() == ".xlsx":
-            from propagule.io.workbook import write_workbook
+            from propagule.io.outputs.workbook import write_workbook
 
             write_workbook(_to_arrow(frame), file, choices or {})
         else:

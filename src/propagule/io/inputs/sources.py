@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from propagule.errors import InputError
-from propagule.graph.edge_list import EdgeList
+from propagule.graph.edges.edge_list import EdgeList
 from propagule.graph.graph import Graph
-from propagule.io.features import Rows, read_rows
-from propagule.io.joining import side_by_side
+from propagule.io.inputs.joining import side_by_side
+from propagule.io.inputs.node_table import NodeTable, read_node_table
 from propagule.progress import logger
 
 
@@ -53,9 +53,9 @@ class Sources:
                 raise InputError(f"Column {name!r} is given two roles, {roles[name]} and {role}. Keep one.")
         return roles
 
-    def read_rows(self, graph: EdgeList | Graph | None) -> Rows | None:
+    def read_node_table(self, graph: EdgeList | Graph | None) -> NodeTable | None:
         """The features and the table beside them, as one. The nodes of the `graph` help to find their ids."""
-        read, features = partial(read_rows, graph=graph, roles=self.roles, keep_all=self.keep_columns), None
+        read, features = partial(read_node_table, graph=graph, roles=self.roles, keep_all=self.keep_columns), None
         if self.features is not None:
             id_column = self.id_column if self.rows is None else None
             features = read(self.features, with_values=True, id_column=id_column, embedding=self.embedding)

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from propagule.errors import InputError
 from propagule.ids import few
+from propagule.io.delimited.splitting import check_columns
 from propagule.io.opening import extension, read_text
-from propagule.io.splitting import check_columns
 
 JSON = {".json", ".jsonl", ".ndjson"}
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from propagule.errors import InputError
-from propagule.graph.edge_columns import SAMPLE_ROWS
-from propagule.io.header import names_columns
+from propagule.graph.edges.columns import SAMPLE_ROWS
+from propagule.io.delimited.header import names_columns
 from propagule.io.opening import MEGABYTE
 from propagule.tables.cells import NUMBER
 

@@ -10,19 +10,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.graph.edge_columns import EdgeColumns, choose_columns
-from propagule.graph.edge_list import EdgeList
-from propagule.graph.edge_table import parse_edges
+from propagule.graph.edges.columns import EdgeColumns, choose_columns
+from propagule.graph.edges.edge_list import EdgeList
+from propagule.graph.edges.parsing import parse_edges
 from propagule.ids import few
-from propagule.io.layout import HEADER_ADVICE
-from propagule.io.table import TOTAL, Columns, Table, texts
+from propagule.io.delimited.layout import HEADER_ADVICE
+from propagule.io.formats.table import TOTAL, Columns, TableFile, texts
 from propagule.progress import advise
 from propagule.tables.cells import NUMBER, is_text, to_numbers
 
 SELDOM = 0.1  # If a smaller share of the edges touch no other, a first row that touches none may well be the header.
 
 
-def read_edges(table: Table, options: dict[str, Any]) -> tuple[EdgeList, str]:
+def read_edges(table: TableFile, options: dict[str, Any]) -> tuple[EdgeList, str]:
     """The edges, and which column served as what. The options are those of `read_graph`."""
     sample, may_be_header = table.sample(), table.may_be_header
     if options.get("source") is None:
@@ -48,7 +48,7 @@ def read_edges(table: Table, options: dict[str, Any]) -> tuple[EdgeList, str]:
     return edges, str(chosen)
 
 
-def _refuse_matrix(table: Table, sample: pd.DataFrame) -> None:
+def _refuse_matrix(table: TableFile, sample: pd.DataFrame) -> None:
     """An adjacency matrix saved as text would otherwise pass for edges among the nodes 0 and 1."""
     if table.is_text and len(table.names) > 4:
         cells = sample.iloc[:50, 1:30]

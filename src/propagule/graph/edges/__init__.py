@@ -1,0 +1,1 @@
+"""From a table of edges to arrays of row numbers."""
