@@ -10,7 +10,7 @@ from benchmarks.browser import chromium
 
 @pytest.fixture(scope="module")
 def browser():
-    if not shutil.which("chromedriver") and not os.environ.get("CI"):
+    if not all(map(shutil.which, ["chromium", "chromedriver"])) and not os.environ.get("PROPAGULE_SKIP_NOTHING"):
         pytest.skip("needs chromium and chromedriver")
     with chromium() as driver:
         yield driver

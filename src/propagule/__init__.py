@@ -7,8 +7,8 @@ from propagule.errors import ConvergenceWarning, InputError, PropaguleWarning
 
 if TYPE_CHECKING:
     from propagule.api.classify import classify as classify
-    from propagule.api.estimator import GraphClassifier as GraphClassifier
-    from propagule.api.estimator import GraphRegressor as GraphRegressor
+    from propagule.api.estimators.classifier import GraphClassifier as GraphClassifier
+    from propagule.api.estimators.regressor import GraphRegressor as GraphRegressor
     from propagule.api.labelling import Labelling as Labelling
     from propagule.api.predictor import Predictor as Predictor
     from propagule.api.predictor import load_model as load_model
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "Evaluation": "evaluation.result",
     "Graph": "graph.graph",
-    "GraphClassifier": "api.estimator",
-    "GraphRegressor": "api.estimator",
+    "GraphClassifier": "api.estimators.classifier",
+    "GraphRegressor": "api.estimators.regressor",
     "Labelling": "api.labelling",
     "Predictor": "api.predictor",
     "Ranking": "api.ranking",

@@ -96,3 +96,12 @@ def test_the_frame_and_the_displays():
 def test_only_the_default_judges_labels(graph):
     result = pg.classify(graph, LABELS, "laplacian")
     assert (result.trust, result.likelier, result.accuracy) == ({}, {}, None)
+
+
+@pytest.mark.parametrize("method", ["laplacian", "sharpened", "ensemble", "poisson"])
+def test_a_published_method_leaves_an_empty_row_unanswered(method):
+    points = np.random.default_rng(0).normal(size=(100, 2)) + np.repeat([0, 8], [70, 30])[:, None]
+    points[5] = np.nan
+    result = pg.classify(pg.Graph.from_features(pd.DataFrame(points)), {0: "a", 99: "b"}, method)
+    assert (result.labels[5], result.confidence[5]) == (None, 0)
+    assert result.labels[[4, 98]].tolist() == ["a", "b"]

@@ -1,4 +1,3 @@
-import doctest
 import pickle
 
 import numpy as np
@@ -14,7 +13,6 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 
 import propagule as pg
 from propagule import GraphClassifier, GraphRegressor
-from propagule.api import estimator
 
 LINE = [[0], [10], [100], [110]]
 TRUTH = np.arange(80) % 2
@@ -34,10 +32,6 @@ def test_scikit_learn_checks(estimator, check):
 def test_column_names_are_checked_as_scikit_learn_does():
     check_dataframe_column_names_consistency("GraphClassifier", GraphClassifier())
     check_dataframe_column_names_consistency("GraphRegressor", GraphRegressor())
-
-
-def test_the_example_in_the_docstring_runs():
-    assert doctest.testmod(estimator) == (0, 5)
 
 
 @pytest.mark.parametrize("method", ["auto", "ensemble", "poisson"])

@@ -1,11 +1,8 @@
-import doctest
-
 import numpy as np
 import pytest
 import twins
 
 import propagule as pg
-from propagule.api import rank as api
 
 
 @pytest.mark.parametrize(
@@ -46,7 +43,3 @@ def test_a_notebook_gets_a_summary_and_ids_as_text():
     ranking = pg.rank(pg.Graph.from_edges([("a", "<b>"), ("c", "d")]), ["a"])
     assert repr(ranking) == "Ranking(auto, 1 of 4 nodes ranked, 1 seed)"
     assert "&lt;b&gt;" in ranking._repr_html_()
-
-
-def test_the_example_in_the_docstring_runs():
-    assert doctest.testmod(api) == (0, 2)

@@ -93,3 +93,10 @@ def test_a_request_to_end_removes_the_draft(tmp_path):
     assert process.returncode == 143
     assert (tmp_path / "out.csv").read_text() == "earlier"
     assert sorted(os.listdir(tmp_path)) == ["e.csv", "out.csv", "s.txt"]
+
+
+def test_a_page_that_is_stopped_leaves_no_file_behind(tmp_path):
+    with start(["label", "--no-browser", "--graph", "e.csv", "-o", "answers.csv"]) as process:
+        assert process.stdout.readline().startswith("http")
+        process.terminate()
+    assert sorted(os.listdir(tmp_path)) == ["e.csv", "out.csv", "s.txt"]

@@ -49,14 +49,22 @@ def published(
     if method == "poisson":
         engine, unit = softened(graph.edges_or_neighbours(self_tuned, ks)[0])
         u, present = poisson(engine, y)
-        return u / (graph.unit * unit), poisson_probabilities(u, present)
-    engines, unit = graph.edges_or_neighbours(gaussian, ks), graph.unit
-    if graph.given_layers:
-        engines[0], softer = softened(engines[0], 1 / (min(mus) * unit))
-        unit *= softer
-    scores = ensemble(engines, y, [value * unit for value in mus], sharpen and method != "laplacian")
-    totals = scores.sum(axis=1, keepdims=True)
-    return scores, scores / np.where(totals > 0, totals, 1)
+        scores, probabilities = u / (graph.unit * unit), poisson_probabilities(u, present)
+    else:
+        engines, unit = graph.edges_or_neighbours(gaussian, ks), graph.unit
+        if graph.given_layers:
+            engines[0], softer = softened(engines[0], 1 / (min(mus) * unit))
+            unit *= softer
+        scores = ensemble(engines, y, [value * unit for value in mus], sharpen and method != "laplacian")
+        totals = scores.sum(axis=1, keepdims=True)
+        probabilities = scores / np.where(totals > 0, totals, 1)
+    if not graph.given_layers and graph.features is not None:
+        # An empty row's neighbours are those of the medians that fill its gaps, which say nothing of it.
+        empty = graph.features.blank & ~y.any(axis=1)
+        if graph.edges is not None:
+            empty &= graph.edges.degrees == 0
+        scores[empty] = probabilities[empty] = 0
+    return scores, probabilities
 
 
 def _settings(name: str, value: Any, default: Sequence[Any], grid: bool, kinds: str) -> Sequence[Any]:

@@ -77,6 +77,7 @@ def perform(options: Namespace, *, on_screen: bool) -> Outcome:
             from propagule.io.cluster import connect
 
             stack.enter_context(connect(options.scheduler))
+        options.cleanup = stack  # Ctrl-C unwinds this thread alone, so a job leaves here what must be undone.
         outcome = _abandonable(lambda: options.job(options))
         _write_files(outcome, options)
     if outcome.table is not None and outcome.glimpse is not None:

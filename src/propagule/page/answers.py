@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,12 +27,17 @@ REMEDY = "To start from it, pass it with --labels or --seeds, and give -o a new 
 def sole_use(path: Path) -> Iterator[None]:
     """Keep other processes' pages off `path`. The system frees the lock when a process ends, however it ends."""
     final = path.resolve()
+    marker = final.with_name(f".{final.name}.lock")
     try:
-        held = FileLock(final.with_name(f".{final.name}.lock")).acquire(timeout=0)
+        held = FileLock(marker, thread_local=False).acquire(timeout=0)
     except Timeout:
         raise InputError(f"Another page is saving to {path}. Use that one, stop it, or give -o another name.") from None
     with held:
-        yield
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows keeps an open file, and there the library removes it.
+                marker.unlink()
 
 
 class Line(NamedTuple):

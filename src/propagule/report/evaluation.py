@@ -31,7 +31,19 @@ PANELS = 3
 
 
 def write_evaluation(evaluation: Evaluation, *, title: str | None = None) -> str:
-    """A page that compares the methods of `evaluation`. `title` names the data."""
+    """Make a page that compares methods.
+
+    Parameters
+    ----------
+    evaluation
+        The result of `evaluate`.
+    title
+        What to call the data.
+
+    Returns
+    -------
+    The HTML, as text.
+    """
     frame = evaluation.to_frame()
     methods = frame["method"].unique()
     colour = dict(zip(methods, colours(len(methods)), strict=True))

@@ -27,9 +27,20 @@ CLUSTERS, TYPICAL = 7, 3
 def write_labelling(
     graph: Graph, labelling: Labelling, *, names: Any = None, rows: pd.DataFrame | None = None, title: str | None = None
 ) -> str:
-    """A page about the result of `classify` on `graph`.
+    """Make a page about a result of `classify`.
 
-    `names` holds display names and `rows` the rows' own columns, both in node order. `title` names the data.
+    Parameters
+    ----------
+    graph, labelling
+        The graph, and the result on it.
+    names, rows
+        Display names, and a frame of the nodes' own columns. Both are in node order.
+    title
+        What to call the data.
+
+    Returns
+    -------
+    The HTML, as text.
     """
     captions = Captions.of(graph, labelling.nodes, names, rows)
     codes = pd.Index(labelling.classes, dtype=object, tupleize_cols=False).get_indexer(labelling.labels)

@@ -31,10 +31,22 @@ def write_ranking(
     title: str | None = None,
     significance: bool = False,
 ) -> str:
-    """A page about the result of `rank` on `graph`, from seeds or from scores.
+    """Make a page about a result of `rank`.
 
-    `names` holds display names and `rows` the rows' own columns, both in node order. `title` names the data.
-    `significance` adds the q-values of `Ranking.significance`.
+    Parameters
+    ----------
+    graph, ranking
+        The graph, and the result on it.
+    names, rows
+        Display names, and a frame of the nodes' own columns. Both are in node order.
+    title
+        What to call the data.
+    significance
+        Whether to add the q-values of `Ranking.significance`.
+
+    Returns
+    -------
+    The HTML, as text.
     """
     captions = Captions.of(graph, ranking.nodes, names, rows)
     trust, own = trust_by_row(graph.nodes, ranking.trust), ranking.given_scores

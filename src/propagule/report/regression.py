@@ -22,9 +22,20 @@ OWN_COLUMNS = 3
 def write_regression(
     graph: Graph, result: Regression, *, names: Any = None, rows: pd.DataFrame | None = None, title: str | None = None
 ) -> str:
-    """A page about the result of `regress` on `graph`.
+    """Make a page about a result of `regress`.
 
-    `names` holds display names and `rows` the rows' own columns, both in node order. `title` names the data.
+    Parameters
+    ----------
+    graph, result
+        The graph, and the result on it.
+    names, rows
+        Display names, and a frame of the nodes' own columns. Both are in node order.
+    title
+        What to call the data.
+
+    Returns
+    -------
+    The HTML, as text.
     """
     captions, trust = Captions.of(graph, result.nodes, names, rows), trust_by_row(graph.nodes, result.trust)
     if captions.rows is not None:

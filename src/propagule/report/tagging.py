@@ -17,9 +17,20 @@ LISTED_TAGS = 60
 def write_tagging(
     graph: Graph, result: Tagging, *, names: Any = None, rows: pd.DataFrame | None = None, title: str | None = None
 ) -> str:
-    """A page about the result of `tag` on `graph`.
+    """Make a page about a result of `tag`.
 
-    `names` holds display names and `rows` the rows' own columns, both in node order. `title` names the data.
+    Parameters
+    ----------
+    graph, result
+        The graph, and the result on it.
+    names, rows
+        Display names, and a frame of the nodes' own columns. Both are in node order.
+    title
+        What to call the data.
+
+    Returns
+    -------
+    The HTML, as text.
     """
     captions, trust = Captions.of(graph, result.nodes, names, rows), trust_by_row(graph.nodes, result.trust)
     best, held, marks = result.probabilities.max(axis=1), result.model.blend.held, result.marks[result.given]

@@ -47,7 +47,8 @@ def run(options: Namespace) -> Outcome:
     if options.negatives and not options.seeds:
         raise InputError("--negatives is for reviewing leads, so it needs --seeds.")
 
-    with sole_use(path), listen(options.port) as listener:
+    options.cleanup.enter_context(sole_use(path))
+    with listen(options.port) as listener:
         data = load(options)
         server, address, ticket = make_server(open_session(options, data), data.title, listener)
         say(f"Each answer is saved in {path} at once. Press Ctrl-C to stop. The page is at:")

@@ -1,0 +1,1 @@
+"""The jobs behind the conventions of scikit-learn."""
