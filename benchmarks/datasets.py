@@ -1,4 +1,4 @@
-"""The public data sets. docs/benchmarks.md gives the layout of the data folder and the credits."""
+"""The public data sets. docs/methods/benchmarks.md gives the layout of the data folder and the credits."""
 
 import gzip
 from dataclasses import dataclass

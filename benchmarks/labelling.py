@@ -1,4 +1,4 @@
-"""The figures of docs/labelling-accuracy.md: python -m benchmarks.labelling DATA_FOLDER [PART ...]"""
+"""The figures of docs/methods/labelling-accuracy.md: python -m benchmarks.labelling DATA_FOLDER [PART ...]"""
 
 import argparse
 import warnings

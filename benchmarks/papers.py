@@ -1,4 +1,4 @@
-"""Run the experiments of both papers through `evaluate`: print the tables of docs/papers.md and redraw its plots.
+"""Run the experiments of both papers: print the tables of docs/methods/papers.md and redraw its plots.
 
 python -m benchmarks.papers DATA_FOLDER [EXPERIMENT ...]
 """

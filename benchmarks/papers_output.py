@@ -1,4 +1,4 @@
-"""Tables and plots for docs/papers.md."""
+"""Tables and plots for docs/methods/papers.md."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The figures of docs/ranking-accuracy.md: python -m benchmarks.ranking DATA_FOLDER [PART ...]"""
+"""The figures of docs/methods/ranking-accuracy.md: python -m benchmarks.ranking DATA_FOLDER [PART ...]"""
 
 import argparse
 import warnings

@@ -1,59 +1,132 @@
-"""The manual's examples run, its commands parse, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and its reference is complete."""
 
 import re
 import shlex
+import shutil
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import Mock
 
+import pandas as pd
 import pytest
 
+import propagule as pg
 from propagule.cli import main
+from propagule.cli.commands import COMMANDS
 from propagule.cli.parser import make_parser
 
 ROOT = Path(__file__).parent.parent
-README = ROOT / "README.md"
-PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+README, DOCS = ROOT / "README.md", ROOT / "docs"
+PAGES = [README, ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
+SCHEDULER = "tcp://SCHEDULER:8786"
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+class Serving(Exception):
+    """Stops `label` once it has chosen its first items, since its server would run for ever."""
 
 
-def commands(page):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+def blocks(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.S | re.M)
+
+
+def commands(text):
+    lines = "".join(blocks(text, "sh")).replace("\\\n", " ").splitlines()
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("propagule ")]
 
 
-def pages_with(found):
-    return pytest.mark.parametrize("page", [page for page in PAGES if found(page)], ids=lambda page: page.name)
+def links(page):
+    """The file and the anchor of each link within the project."""
+    targets = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in targets]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", read(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+# The tutorials have inputs of their own, and test_tutorials.py runs them.
+EXAMPLES = [
+    page for page in PAGES if page.parent.name != "tutorials" and (commands(read(page)) or blocks(read(page), "python"))
+]
 
 
 @pytest.fixture(scope="session")
 def demo_folder(tmp_path_factory):
+    """The demo's files, and stand-ins for the other files that examples name."""
+    import anndata
+
     folder = tmp_path_factory.mktemp("manual") / "propagule-demo"
     assert main(["demo", str(folder)]) == 0
+    (folder / "edges").mkdir()
+    pd.read_csv(folder / "edges.csv").to_parquet(folder / "edges" / "part.parquet")
+    table = pd.read_csv(folder / "digits.csv", dtype={"digit": "category"})
+    cells = pd.DataFrame({"cell_type": table.pop("digit")}).rename(index="cell-{}".format)
+    table.tail(50).to_csv(folder / "new.csv", index=False)
+    anndata.AnnData(table.to_numpy(float), cells).write_h5ad(folder / "cells.h5ad")
     return folder
 
 
-@pages_with(lambda page: blocks(page, "python"))
-def test_the_python_examples_run_on_the_demos_files(page, demo_folder, monkeypatch, request):
-    monkeypatch.chdir(demo_folder)
-    code = "\n".join(blocks(page, "python"))
-    names = {"ADDRESS": request.getfixturevalue("cluster").scheduler_address} if "ADDRESS" in code else {}
-    exec(compile(code, str(page), "exec"), names)
+@each(EXAMPLES)
+def test_the_examples_run(page, demo_folder, tmp_path, monkeypatch, request):
+    monkeypatch.chdir(shutil.copytree(demo_folder, tmp_path / "demo"))
+    monkeypatch.setattr("uvicorn.Server.run", Mock(side_effect=Serving))
+    monkeypatch.setattr("webbrowser.open", lambda _: None)
+    monkeypatch.setattr("sys.setswitchinterval", lambda _: None)
+    text = read(page)
+    if SCHEDULER in text:
+        text = text.replace(SCHEDULER, request.getfixturevalue("cluster").scheduler_address)
+    for words in commands(text):
+        with pytest.raises(Serving) if words[0] == "label" else nullcontext():
+            assert main(words) == 0, words
+    exec(compile("\n".join(blocks(text, "python")), str(page), "exec"), {})
 
 
-def test_the_readmes_commands_run_on_the_demos_files(demo_folder, monkeypatch):
-    monkeypatch.chdir(demo_folder)
-    assert [main(words) for words in commands(README)] == [0] * 4
-
-
-@pages_with(commands)
-def test_every_command_shown_is_valid(page):
-    for words in commands(page):
+def test_the_tutorials_commands_parse():
+    for words in commands("".join(map(read, DOCS.glob("tutorials/*.md")))):
         assert make_parser().parse_args(words).command == words[0]
 
 
-@pages_with(bool)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@each(PAGES)
+def test_links_lead_to_files_and_headings(page):
+    broken = [link for link in links(page) if not link[0].exists() or (link[1] and link[1] not in anchors(link[0]))]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert {page.resolve() for page in PAGES[1:]} - {path for path, _ in links(README)} == set()
+
+
+def test_the_pages_that_code_names_exist():
+    code = "".join(read(file) for folder in ("src", "benchmarks") for file in (ROOT / folder).rglob("*.py"))
+    assert [path for path in re.findall(r"docs/[\w/-]+\.md", code) if not (ROOT / path).exists()] == []
+
+
+def test_the_code_that_pages_name_exists():
+    text = "".join(map(read, DOCS.glob("methods/*.md")))
+    homes = ROOT, ROOT / "src" / "propagule"
+    files = re.findall(r"`(\w+/[\w/]+\.py)`", text)
+    assert [file for file in files if not any((home / file).exists() for home in homes)] == []
+    benchmarks = {path.stem for path in (ROOT / "benchmarks").iterdir()}
+    assert set(re.findall(r"-m benchmarks\.(\w+)", text)) <= benchmarks
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_reference_has_every_option(command, capsys):
+    with pytest.raises(SystemExit):
+        make_parser().parse_args([command, "--help"])
+    options = set(re.findall(r"^  (--[a-z-]+)", capsys.readouterr().out, re.M))
+    assert options
+    assert options - set(re.findall(r"--[a-z-]+", read(DOCS / "reference" / "command-line.md"))) == set()
+
+
+def test_the_reference_has_every_public_name():
+    assert set(pg.__all__) - set(re.findall(r"`(\w+)", read(DOCS / "reference" / "python.md"))) == set()

@@ -1,7 +1,7 @@
 """A committee of walks from the seeds, for groups of different shapes, judged on the seeds that it is not shown.
 
 Every fold is a column of one block, so the cost does not grow with the seeds. The last column is shown all of them.
-docs/default-ranker.md has the equations.
+docs/methods/default-ranker.md has the equations.
 """
 
 from dataclasses import dataclass

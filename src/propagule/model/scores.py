@@ -10,7 +10,7 @@ and the likelihood of its score, over that of a score drawn at random from all n
     π · m ÷ m̄ + (1 − π) · (1 − m) ÷ (1 − m̄),      where m̄ is the mean of m.
 
 That holds for any distribution of scores, with ties or heavy tails. It is 1 where the neighbourhood tells nothing, so
-the sum of its logarithm tests a set of edges. docs/genes.md has the reasons and the figures.
+the sum of its logarithm tests a set of edges. docs/methods/other-jobs.md has the figures.
 """
 
 from collections.abc import Sequence

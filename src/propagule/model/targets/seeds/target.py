@@ -1,4 +1,4 @@
-"""Which members learn from seeds, on what labels. docs/default-ranker.md has the equations."""
+"""Which members learn from seeds, on what labels. docs/methods/default-ranker.md has the equations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
