@@ -5,10 +5,15 @@ import numpy as np
 from propagule.engine.blocks import CACHED, fill, row_peaks, row_sums
 
 
+def row_sizes(scores: np.ndarray) -> np.ndarray:
+    """Each row's root mean square, as a column."""
+    return np.sqrt(np.einsum("ij,ij->i", scores, scores) / scores.shape[1])[:, None]
+
+
 def contrast(scores: np.ndarray) -> np.ndarray:
     """Take each row's mean off it, in place, and give the root mean square of what is left, as a column."""
     scores -= row_sums(scores) / scores.shape[1]
-    return np.sqrt(np.einsum("ij,ij->i", scores, scores) / scores.shape[1])[:, None]
+    return row_sizes(scores)
 
 
 def standardised(scores: np.ndarray) -> np.ndarray:

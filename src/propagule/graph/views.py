@@ -18,7 +18,7 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -45,6 +45,7 @@ class View:
     kind: str
     build: Callable[[], Any]
     neighbours: "View | None" = None  # The edges between the nearest of these points, if there is such a view.
+    kept: dict[Any, Any] = field(default_factory=dict)  # Work that members do on it without labels, for later fits.
 
     @cached_property
     def edges(self) -> Engine:

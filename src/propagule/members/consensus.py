@@ -5,9 +5,9 @@ import numpy as np
 from propagule.engine.blocks import fill
 from propagule.engine.protocol import Engine
 from propagule.engine.softmax import softmax, standardised
-from propagule.members.flow import levelled, poisson_flow
+from propagule.members.flow import poisson_flow
 from propagule.members.labels import Labels
-from propagule.members.member import Member, Rows
+from propagule.members.spreading import Spreading
 from propagule.solvers import solve
 
 # α of a round, and their number. More rounds help with two labels a class, and hurt with twenty.
@@ -18,21 +18,21 @@ ROUND_TOLERANCE, ROUND_STEPS = 0.15, 5
 CENTRING = 0.6
 
 
-class Poisson(Member):
+class Poisson(Spreading):
     """See `poisson_flow`. Unlike the consensus, its scores still show how much evidence each node has."""
 
-    def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
-        return levelled(_flow(self.view.edges, labels)[0], labels, rows)
+    def spread(self, edges: Engine, labels: Labels) -> np.ndarray:
+        return _flow(edges, labels)[0]
 
 
-class Consensus(Member):
+class Consensus(Spreading):
     """Starts as Poisson learning. Each round then turns the scores u into soft labels q, and spreads those of all
     nodes: u = (D/α − W)⁻¹ D (q − q̄). A wrong label is outvoted by its surroundings, and borders move to where edges
     are few.
     """
 
-    def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
-        return levelled(consensus(self.view.edges, labels)[0], labels, rows)
+    def spread(self, edges: Engine, labels: Labels) -> np.ndarray:
+        return consensus(edges, labels)[0]
 
 
 def consensus(engine: Engine, labels: Labels) -> tuple[np.ndarray, np.ndarray]:

@@ -4,9 +4,8 @@ import numpy as np
 
 from propagule.engine.blocks import fill
 from propagule.engine.protocol import Engine
-from propagule.engine.softmax import contrast
+from propagule.engine.softmax import contrast, row_sizes
 from propagule.members.labels import Labels
-from propagule.members.member import Rows
 from propagule.solvers import extend_to_far_nodes, solve
 from propagule.solvers.far import MARGIN
 
@@ -30,13 +29,16 @@ def poisson_flow(engine: Engine, labels: Labels) -> tuple[np.ndarray, np.ndarray
     return flow[:, :-1] / (total.max() or 1), total
 
 
-def levelled(scores: np.ndarray, labels: Labels, rows: Rows) -> np.ndarray:
-    """The `rows` of `scores` on a common scale: a root mean square of about 1 at a typical node, and never over 2."""
-    sizes = fill(np.empty((len(scores), 1), np.float32), lambda part: contrast(scores[part]), scores.shape[1])
-    counted = sizes[:, 0] > 0
-    counted[labels.rows[labels.weights > 0]] = False
-    typical = sizes[counted].mean() if counted.any() else np.float32(1)
-    return scores[rows] / ((sizes[rows] + typical) / 2)
+def typical_contrast(scores: np.ndarray, labels: Labels) -> np.floating:
+    """The mean root mean square of the unlabelled rows that are not flat. Each row's mean is taken off, in place."""
+    sizes = fill(np.empty((len(scores), 1), np.float32), lambda part: contrast(scores[part]), scores.shape[1])[:, 0]
+    sizes[labels.rows[labels.weights > 0]] = 0
+    return sizes[sizes > 0].mean() if sizes.any() else np.float32(1)
+
+
+def levelled(scores: np.ndarray, typical: np.floating) -> np.ndarray:
+    """Centred `scores` on a common scale: a root mean square of 1 in a row of `typical` contrast, and never over 2."""
+    return fill(np.empty_like(scores), lambda part: scores[part] / ((row_sizes(scores[part]) + typical) / 2))
 
 
 def spread_tolerance(engine: Engine, labels: Labels) -> float:

@@ -8,8 +8,8 @@ from propagule.engine.blocks import fill
 from propagule.engine.sampling import sample_rows
 from propagule.engine.softmax import softmax, standardised
 from propagule.graph.views import View
-from propagule.members.consensus import consensus
-from propagule.members.flow import levelled
+from propagule.members.consensus import Consensus
+from propagule.members.flow import levelled, typical_contrast
 from propagule.members.labels import Labels
 from propagule.members.member import Member, Rows
 
@@ -34,6 +34,7 @@ class Mixture(Member):
         self.centre = view.points[self.rows].mean(axis=0)
         self.sample = view.points[self.rows] - self.centre
         self.scatter = (self.sample.T @ self.sample).astype(np.float64)
+        self.consensus = None if view.neighbours is None else Consensus(view.neighbours, labels)
 
     def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
         shares = softmax(3 * standardised(self._start(labels)))
@@ -41,14 +42,16 @@ class Mixture(Member):
         for _ in range(ROUNDS - 1):
             shares = fill(shares, partial(self._shares, slopes, offsets))
             slopes, offsets = self._discriminant(labels.imposed(shares, self.places))
-        points, offsets = self.view.points, offsets - self.centre @ slopes
+        slopes, offsets = slopes - slopes.mean(axis=1, keepdims=True), offsets - offsets.mean()
+        typical = typical_contrast(self.sample @ slopes + offsets, Labels(self.places, labels.targets, labels.weights))
+        points, offsets = self.view.points[rows], offsets - self.centre @ slopes
         scores = fill(np.empty((len(points), len(offsets)), np.float32), lambda part: points[part] @ slopes + offsets)
-        return levelled(scores, labels, rows)
+        return levelled(scores, typical)
 
     def _start(self, labels: Labels) -> np.ndarray:
         """The consensus on the rows' neighbour graph or, where they have none, the direction of each class's mean."""
-        if self.view.neighbours is not None:
-            return consensus(self.view.neighbours.edges, labels)[0][self.rows]
+        if self.consensus is not None:
+            return self.consensus.predict(labels, self.rows)
         means = (labels.targets * labels.weights[:, None]).T @ self.sample[self.places] / labels.counts[:, None]
         return self.sample @ (means - means.mean(axis=0)).T
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from propagule.engine.protocol import Engine
-from propagule.members.flow import levelled, spread_tolerance
+from propagule.members.flow import spread_tolerance
 from propagule.members.labels import Labels
-from propagule.members.member import Member, Rows
+from propagule.members.spreading import Spreading
 from propagule.solvers import solve
 
 # α, which lets a walk take about twenty steps.
@@ -14,11 +14,11 @@ NEAR = 0.95
 TIE = 2.0
 
 
-class Nearby(Member):
+class Nearby(Spreading):
     """See `nearby`."""
 
-    def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
-        return levelled(nearby(self.view.edges, labels), labels, rows)
+    def spread(self, edges: Engine, labels: Labels) -> np.ndarray:
+        return nearby(edges, labels)
 
 
 def nearby(engine: Engine, labels: Labels) -> np.ndarray:

@@ -11,7 +11,9 @@ import numpy as np
 
 from propagule.engine.protocol import Engine
 from propagule.engine.sampling import sample_rows
+from propagule.graph.views import View
 from propagule.members.flow import WIDE
+from propagule.members.spreading import grouped
 from propagule.solvers import solve
 
 # Unlabelled nodes that the hidden labels are compared with, and the quantiles of their flow that are tried as levels.
@@ -37,9 +39,10 @@ class Coverage:
     level: float = 0.0  # Of flow, under which they lie.
 
 
-def coverage(engine: Engine, rows: np.ndarray, folds: np.ndarray, others: np.ndarray) -> Coverage:
+def coverage(view: View, rows: np.ndarray, folds: np.ndarray, others: np.ndarray) -> Coverage:
     """How far the labelled `rows`, dealt into `folds`, stand for the unlabelled rows `others`."""
-    parts = label_flows(engine, rows, folds + 1, WIDE)
+    engine, around = view.edges, grouped(view, rows)
+    parts = around.expand(label_flows(around.edges, around.rows, folds + 1, WIDE), slice(None))
     means = engine.degrees @ parts / (engine.degrees.sum() or 1)
     flow = np.einsum("ij->i", parts) / np.float32(means.sum() or 1)
     if not len(others):

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from propagule.engine.protocol import Engine
 from propagule.graph.graph import Graph
-from propagule.graph.views import default_edges, views_of
+from propagule.graph.views import View, default_edges, views_of
 from propagule.model.coverage import coverage
 
 
@@ -25,13 +24,13 @@ def unlabelled(graph: Graph, rows: np.ndarray) -> np.ndarray:
     return np.flatnonzero(others)
 
 
-def coverage_edges(graph: Graph) -> list[Engine]:
+def coverage_views(graph: Graph) -> list[View]:
     """The network and the nearest rows. The last of each kind is without the weights, or is the text alone."""
     views = {view.kind: view for view in views_of(graph) if view.kind in ("network", "nearest rows")}
-    return [view.edges for view in views.values() if view.edges.entries]
+    return [view for view in views.values() if view.edges.entries]
 
 
 def beyond(graph: Graph, rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Each node's chance of being unlike all the `rows`. Where there are edges and columns, each has an equal say."""
-    found = [coverage(edges, rows, folds, unlabelled(graph, rows)).beyond for edges in coverage_edges(graph)]
+    found = [coverage(view, rows, folds, unlabelled(graph, rows)).beyond for view in coverage_views(graph)]
     return np.mean(found, axis=0) if found else np.zeros(len(graph))

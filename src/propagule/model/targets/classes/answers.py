@@ -52,10 +52,15 @@ def learn_classes(
         novel = novelty(graph, given, model.folds, unlabelled(graph, given.rows))
 
     scores, held = calibration.boldness * model.scores, calibration.boldness * blend.logits
-    offsets, importance = _offsets(scores[answered], held, blend, given.codes, shares)
-    if shares is not None and np.ptp(importance):  # The shares were accepted, and hold wherever the labels are silent.
+    reached = scores if answered.all() else scores[answered]
+    # `importance` is how much commoner each class is among all nodes than among the labels.
+    if shares is None or _set_aside(reached, held[blend.judged], given.codes[blend.judged], shares):
+        sampling = sampling_offsets(reached, held[blend.judged], given.codes, blend.judged) if len(blend.judged) else 0
+        offsets = blend.offsets + np.float32(blend.sizes) * sampling
+        importance, far = np.ones(len(offsets)), novel.far
+    else:  # The shares also hold wherever the labels are silent.
+        offsets, importance, far = matching_offsets(reached, shares), shares / np.bincount(given.codes), shares
         calibration = replace(calibration, shares=shares)
-    far = calibration.shares if calibration.shares is shares else novel.far
     scores += offsets
     # Even a node that nothing reaches, or a row of gaps, keeps the order of its classes.
     blank = graph.features.blank if graph.features is not None and not graph.layers else 0
@@ -81,20 +86,14 @@ def learn_classes(
     return Answers(model, scores, probabilities, chances, accuracy, None)
 
 
-def _offsets(
-    scores: np.ndarray, held: np.ndarray, blend: ClassBlend, codes: np.ndarray, shares: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """What to add to each class's logit, and how much commoner each class is among all nodes than among the labels."""
-    judged = blend.judged
-    if shares is not None:
-        if not refutes(scores, held[judged], codes[judged], shares):
-            return matching_offsets(scores, shares), shares / np.bincount(codes)
+def _set_aside(scores: np.ndarray, held: np.ndarray, codes: np.ndarray, shares: np.ndarray) -> bool:
+    """Whether the labels contradict the user's `shares`. If so, the user is told."""
+    if refuted := refutes(scores, held, codes, shares):
         advise(
             "class_prior is not used, because the labels contradict it: with those shares, many labelled nodes would "
             "get another class than their own. Check the shares, and which class each belongs to."
         )
-    sampling = sampling_offsets(scores, held[judged], codes, judged) if len(judged) else 0
-    return blend.offsets + np.float32(blend.sizes) * sampling, np.ones(len(blend.offsets))
+    return refuted
 
 
 def _caution(judged: int, signal: float, novel: Novelty) -> str | None:

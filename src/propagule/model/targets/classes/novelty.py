@@ -7,7 +7,7 @@ import numpy as np
 from propagule.engine.protocol import Engine
 from propagule.graph.graph import Graph
 from propagule.model.coverage import Coverage, coverage
-from propagule.model.reach import coverage_edges
+from propagule.model.reach import coverage_views
 from propagule.model.targets.classes.given import Given
 from propagule.model.targets.classes.queue import beyond_the_queue
 
@@ -32,15 +32,15 @@ class Novelty:
 
 def novelty(graph: Graph, given: Given, folds: np.ndarray, others: np.ndarray) -> Novelty:
     """Judged against the unlabelled rows `others`. Where there are both edges and columns, each has an equal say."""
-    engines = coverage_edges(graph)
+    views = coverage_views(graph)
     even = np.full(len(given.classes), 1 / len(given.classes))
     unseen = _unseen_share(np.bincount(given.codes))
-    if not engines:
+    if not views:
         return Novelty(np.full(len(graph), unseen), np.full(len(graph), unseen), unseen, unseen, even)
-    found = [coverage(engine, given.rows, folds, others) for engine in engines]
+    found = [coverage(view, given.rows, folds, others) for view in views]
     chance = np.mean([_chances(covered) for covered in found], axis=0)
     worst = max(found, key=lambda covered: covered.share)
-    if worst.share > CORNER and (far := beyond_the_queue(engines, given, others)) is not None:
+    if worst.share > CORNER and (far := beyond_the_queue([view.edges for view in views], given, others)) is not None:
         # Labels out there are the seeds that the queue started from, and no sample of their surroundings.
         return Novelty(chance * 2 * far.min(), worst.beyond / worst.beyond.max(), worst.share, worst.most, far)
     most = max(covered.most for covered in found)
