@@ -56,6 +56,19 @@ def test_a_change_of_unit_changes_nothing(table, scale, shift):
     assert other.trust == pytest.approx(plain.trust, abs=1e-4)
 
 
+def test_skewed_amounts_stay_positive_and_add_up():
+    random = np.random.default_rng(0)
+    points = random.normal(size=(900, 3))
+    truth = 100 * np.exp(1.5 * points[:, 0] + random.normal(0, 0.3, 900))
+    graph = pg.Graph.from_features(points)
+    result = regress(graph, pd.Series(truth[:200]).mask(lambda values: values.index == 0, -999))
+    assert result.doubted == [0]
+    assert (result.low[1:] >= 0).all()
+    assert np.median(np.abs(np.log(result.values / truth)[200:])) < 0.35
+    assert result.values[200:].sum() == pytest.approx(truth[200:].sum(), rel=0.2)
+    assert 0.85 < held(result, truth) < 0.97
+
+
 def test_noise_gets_wide_intervals_and_a_warning(table):
     noise = np.random.default_rng(1).normal(size=900)
     with pytest.warns(pg.PropaguleWarning, match="next to nothing"):

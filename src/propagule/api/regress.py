@@ -13,10 +13,9 @@ from propagule.api.values import given_values
 from propagule.engine.threads import serial_blas
 from propagule.errors import InputError
 from propagule.graph.graph import Graph, checked
-from propagule.model.fit import Model, fit
+from propagule.model.fit import Model
 from propagule.model.reach import answerable, beyond
-from propagule.model.targets.numbers.target import NumberBlend, Numbers
-from propagule.model.targets.numbers.views import number_views
+from propagule.model.targets.numbers.target import NumberBlend, fit_numbers
 from propagule.progress import advise, quietly
 
 # With fewer values, none can be checked against the rest.
@@ -120,8 +119,7 @@ def regress(graph: Graph, values: Any) -> Regression:
     if not np.ptp(numbers):
         raise InputError(f"Every given value is {numbers[0]:g}, which leaves nothing to learn. Add others.")
     graph = given.guarded(graph)
-    views = number_views(graph)
-    model = fit(graph, Numbers(rows, numbers, len(graph), views), views)
+    model = fit_numbers(graph, rows, numbers)
     blend, scores = model.blend, model.scores[:, 0].copy()
     scores[rows] = blend.held
     with serial_blas(), quietly():

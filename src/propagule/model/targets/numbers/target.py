@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.optimize import nnls
 
+from propagule.graph.graph import Graph
 from propagule.graph.views import View
 from propagule.members.forest import Forest
 from propagule.members.labels import Labels
@@ -14,9 +15,11 @@ from propagule.members.member import Member, MemberSpec
 from propagule.members.process import GaussianProcess
 from propagule.members.ridge import KernelRidge, LinearRidge
 from propagule.members.spread import Spread
+from propagule.model.fit import Model, fit
 from propagule.model.folds import out_of_fold
 from propagule.model.targets.numbers.errors import LEVEL, Errors, judge
-from propagule.model.targets.numbers.scale import Scale
+from propagule.model.targets.numbers.scale import Scale, log_offset
+from propagule.model.targets.numbers.views import number_views
 
 
 class NumberForest(Forest):
@@ -53,6 +56,8 @@ ROUNDS = 3
 WEIGHT_DEVIATION = 0.2
 # A member with less weight is not run on all nodes.
 SLIGHT = 0.01
+# So many trusted values, of which none is negative, are taken for amounts that cannot be.
+FEWEST_AMOUNTS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +73,8 @@ class NumberBlend:
     errors: Errors
     usual: np.ndarray  # The interval where nothing is known but the values' own spread.
     limits: tuple[float, float]  # No prediction lies outside them, though its interval may.
+    floor: float  # Not even an interval goes under this.
+    lift: float  # From the middle of a prediction's interval to its mean. It is 0 unless the scale is logarithmic.
 
     def answers(self, scores: np.ndarray, beyond: np.ndarray | float = 0.0) -> tuple[np.ndarray, ...]:
         """The value at these scores, and the two ends of its interval, in the user's unit.
@@ -75,18 +82,30 @@ class NumberBlend:
         `beyond` is each row's chance of being unlike all that have a value. Its interval then grows to hold them.
         """
         raw, margins = self.mean + scores.astype(np.float64), self.errors.margin * self.errors.factors(scores)
-        centres = np.clip(raw, *self.scale.forward(np.array(self.limits)))
-        low, high = np.minimum(centres, raw) - margins, np.maximum(centres, raw) + margins
+        limits = self.scale.forward(np.array(self.limits))
+        middles, means = np.clip(raw, *limits), np.clip(raw + self.lift, *limits)
+        low, high = np.minimum(middles, raw) - margins, np.maximum(np.maximum(middles, raw) + margins, means)
         low += beyond * np.minimum(self.usual[0] - low, 0)
         high += beyond * np.maximum(self.usual[1] - high, 0)
-        return tuple(self.scale.backward(each) for each in (centres, low, high))
+        return tuple(self.scale.backward(each).clip(min=self.floor) for each in (means, low, high))
+
+
+def fit_numbers(graph: Graph, rows: np.ndarray, values: np.ndarray) -> Model[NumberBlend]:
+    """Skewed amounts are learnt both as they are and by their logarithms. The better fit to hidden values is kept."""
+    views = number_views(graph)
+    plain = fit(graph, Numbers(rows, values, Scale.of(values), len(graph), views), views)
+    if (offset := log_offset(values)) is None:
+        return plain
+    logged = fit(graph, Numbers(rows, values, Scale.of(values, offset), len(graph), views), views)
+    trust = np.maximum(plain.blend.trust, logged.blend.trust) >= 0.5
+    return min(plain, logged, key=lambda model: trust @ np.square(model.blend.answers(model.blend.held)[0] - values))
 
 
 class Numbers:
     """The target of `regress`: node `rows[i]` has the value `values[i]`."""
 
-    def __init__(self, rows: np.ndarray, values: np.ndarray, nodes: int, views: Sequence[View]) -> None:
-        self.values, self.nodes, self.specs, self.scale = values, nodes, number_specs(views), Scale.of(values)
+    def __init__(self, rows: np.ndarray, values: np.ndarray, scale: Scale, nodes: int, views: Sequence[View]) -> None:
+        self.values, self.scale, self.nodes, self.specs = values, scale, nodes, number_specs(views)
         self.labels = Labels(rows, self.scale.forward(values)[:, None].astype(np.float32), np.ones(len(rows), "f4"))
         self.groups = np.zeros(len(rows), np.int64)
         self.sizes: dict[Member, float] = {}
@@ -114,9 +133,13 @@ class Numbers:
         # The largest of n values is exceeded once in n, and by about this much.
         room = np.ptp(sound) / len(sound) ** 0.5
         usual = np.quantile(targets, [0.5 - LEVEL / 2, 0.5 + LEVEL / 2], weights=labels.weights, method="inverted_cdf")
-        limits = sound.min() - room, sound.max() + room
-        r2 = _explained(sound, self.scale.backward(mean + blended[trusted]).clip(*limits))
-        return NumberBlend(weights * sizes, labels.weights, self.scale, mean, blended, r2, errors, usual, limits)
+        floor = 0.0 if sound.min() >= 0 and len(sound) >= FEWEST_AMOUNTS else -np.inf
+        limits = max(sound.min() - room, floor), sound.max() + room
+        lift = self.scale.lift(targets[trusted], mean + blended[trusted])
+        r2 = _explained(sound, self.scale.backward(mean + blended[trusted] + lift).clip(*limits))
+        return NumberBlend(
+            weights * sizes, labels.weights, self.scale, mean, blended, r2, errors, usual, limits, floor, lift
+        )
 
     def rescale(self, member: Member, scores: np.ndarray) -> np.ndarray:
         """The scores in units of their size on the hidden values, so that a weight says how much a member adds."""
