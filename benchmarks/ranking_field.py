@@ -10,7 +10,7 @@ from scipy import sparse
 import propagule as pg
 from benchmarks import field_sets
 from benchmarks.ranking_tasks import Task, rarest, show_percent
-from benchmarks.speed.rings import case
+from propagule.graph.planted_rings import planted_rings
 from propagule.members.seeds import Seeds
 from propagule.model.targets.seeds.scoring import fit_seeds
 from propagule.model.targets.seeds.target import MEMBERS
@@ -37,7 +37,7 @@ def field(root: Path) -> None:
 def ring_tasks() -> Iterator[tuple[str, pg.Graph, Task]]:
     """Thirty seeds among generated accounts, with and without their payments."""
     for draw in range(DRAWS):
-        accounts, payments, fraud = case(ACCOUNTS, draw)
+        accounts, payments, fraud = planted_rings(ACCOUNTS, draw)
         accounts, ids = accounts.reset_index(drop=True), accounts.index
         members = np.flatnonzero(fraud)
         task = Task("", np.random.default_rng(draw).choice(members, 30, replace=False), members)

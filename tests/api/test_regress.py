@@ -64,7 +64,7 @@ def test_skewed_amounts_stay_positive_and_add_up():
     result = regress(graph, pd.Series(truth[:200]).mask(lambda values: values.index == 0, -999))
     assert result.doubted == [0]
     assert (result.low[1:] >= 0).all()
-    assert np.median(np.abs(np.log(result.values / truth)[200:])) < 0.35
+    assert np.median(np.abs(np.log(result.values[200:] / truth[200:]))) < 0.35
     assert result.values[200:].sum() == pytest.approx(truth[200:].sum(), rel=0.2)
     assert 0.85 < held(result, truth) < 0.97
 

@@ -14,11 +14,13 @@ from propagule.cli.run import perform
 from propagule.cli.terminal import printable, say
 from propagule.errors import InputError
 from propagule.graph.planted import planted_adjacency
+from propagule.graph.planted_rings import planted_rings
 from propagule.io.outputs.table import write_table
 
 GROUP, OTHERS = 200, 2000
 RIGHT_SEEDS, WRONG_SEEDS = 40, 20
 LABELS_A_DIGIT, WRONG_LABELS = 10, 10
+ACCOUNTS, KNOWN_FRAUD = 20_000, 30
 
 
 def demo(folder: Path, threads: int | None) -> None:
@@ -52,7 +54,12 @@ def demo(folder: Path, threads: int | None) -> None:
     _tell(f"Checked against the truth: {right:.1%} of the answers are right, and {caught} wrong labels are doubted.")
     _tell(f"Open {folder / 'ranking.html'} and {folder / 'labels.html'} in a browser.")
 
-    _tell("3. Now try the labelling page. This lets you label more digits, and correct the doubtful labels:")
+    _write_fraud(folder, random)
+    _tell(f"3. Two more tables hold {ACCOUNTS:,} accounts and their payments. This finds the fraud rings among them:")
+    files = {"--features": "accounts.csv", "--graph": "payments.csv", "--seeds": "known-fraud.csv"}
+    print(f"\n  {_spelt([*_arguments('rank', files, folder), '--why'])}")
+
+    _tell("4. Now try the labelling page. This lets you label more digits, and correct the doubtful labels:")
     files = {"--features": "digits.csv", "--rows": "pictures.csv", "-o": "my-labels.csv"}
     print(f"\n  {_spelt(_arguments('label', files, folder, '--label-column', 'digit'))}")
     _tell("And this lets you review the suspects, one at a time:")
@@ -92,6 +99,16 @@ def _write_network(folder: Path, random: np.random.Generator) -> np.ndarray:
     seeds = np.concatenate([random.choice(ids[classes == kind], count, replace=False) for kind, count in counts])
     write_table(pd.DataFrame({"node": np.sort(seeds)}), folder / "seeds.csv")
     return ids[classes == 0]
+
+
+def _write_fraud(folder: Path, random: np.random.Generator) -> None:
+    """Accounts and payments, the fraud that is known, and all of it."""
+    accounts, payments, fraud = planted_rings(ACCOUNTS)
+    write_table(accounts.rename_axis("account").reset_index(), folder / "accounts.csv")
+    write_table(payments.round(2).query("amount > 0"), folder / "payments.csv")
+    members = pd.DataFrame({"account": accounts.index[fraud]})
+    write_table(members, folder / "all-fraud.csv")
+    write_table(members.sample(KNOWN_FRAUD, random_state=random).sort_index(), folder / "known-fraud.csv")
 
 
 def _write_digits(folder: Path, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -123,7 +123,8 @@ def reasons_in_words(reasons: "pd.DataFrame", nodes: "pd.Series", directory: "Di
     from propagule.ids import TEXT
 
     parts: dict[Any, list[str]] = {}
-    seeded, firsts = reasons.dropna(subset="share"), reasons.drop_duplicates("node")
+    firsts = reasons.drop_duplicates("node")
+    seeded = worth_showing(reasons).dropna(subset="share")
     for node, seed, share in zip(seeded["node"], titles(seeded["seed"], directory), seeded["share"], strict=True):
         parts.setdefault(node, []).append(f"{seed} {share:.0%}")
     why = [", ".join(parts.get(node, [path])[:3]) for node, path in zip(firsts["node"], firsts["path"], strict=True)]
