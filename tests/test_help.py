@@ -17,7 +17,9 @@ CLASSES = [value for value in PUBLIC if inspect.isclass(value) and not issubclas
 MEMBERS = {
     f"{kind.__name__}.{name}": getattr(kind, name)
     for kind in CLASSES
-    for name, value in vars(kind).items()
+    for base in kind.__mro__
+    if base.__module__.startswith("propagule")
+    for name, value in vars(base).items()
     if not name.startswith("_") and not name.endswith("_request") and hasattr(value, "__get__")
 }
 SOURCE = Path(pg.__file__).parent

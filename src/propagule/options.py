@@ -23,3 +23,9 @@ def check_fraction(name: str, value: Any) -> None:
     """Refuse anything but None or a number strictly between 0 and 1."""
     if value is not None and not (isinstance(value, Real) and 0 < float(value) < 1):
         raise InputError(f"{name} must be a number between 0 and 1, not {value!r}.")
+
+
+def check_confidence(value: Any) -> None:
+    """Refuse a `min_confidence` that is neither None nor a number from 0 to 1."""
+    if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise InputError(f"min_confidence must be a number from 0 to 1, not {value!r}.")

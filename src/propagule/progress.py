@@ -1,10 +1,13 @@
 """How the library tells a front end what it is doing, without printing."""
 
+import inspect
 import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from itertools import takewhile
+from traceback import walk_stack
 from typing import TypeVar
 
 from propagule.errors import PropaguleWarning
@@ -29,7 +32,9 @@ def stage(title: str, total: float | None = None) -> AbstractContextManager[Adva
 def advise(message: str) -> None:
     """Warn the user about their seeds or labels, unless the call is an inner one."""
     if not _quiet.get():
-        warnings.warn(message, PropaguleWarning, stacklevel=2)
+        callers = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(inspect.currentframe()))
+        inside = len(list(takewhile(lambda name: name.partition(".")[0] == "propagule", callers)))
+        warnings.warn(message, PropaguleWarning, stacklevel=1 + inside)  # It points at the user's line.
 
 
 def listen(listener: Listener) -> AbstractContextManager[None]:

@@ -105,3 +105,9 @@ def test_a_published_method_leaves_an_empty_row_unanswered(method):
     result = pg.classify(pg.Graph.from_features(pd.DataFrame(points)), {0: "a", 99: "b"}, method)
     assert (result.labels[5], result.confidence[5]) == (None, 0)
     assert result.labels[[4, 98]].tolist() == ["a", "b"]
+
+
+def test_a_warning_points_at_the_callers_line(graph):
+    with pytest.warns(pg.PropaguleWarning, match="not in the graph") as caught:
+        pg.classify(graph, LABELS | {"stranger": "a"}, "laplacian")
+    assert caught[0].filename == __file__

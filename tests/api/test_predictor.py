@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import propagule as pg
-from propagule.api.predictor import Predictor, load_model
+from propagule.api.predictor import load_model, predictor_of
 from propagule.model import new_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::propagule.PropaguleWarning")
@@ -96,7 +96,7 @@ def test_one_label_does_not_speak_for_its_copies_where_copies_are_common():
     table = pd.DataFrame(random.choice(list("abcd"), (1500, 5))).add_prefix("column ")
     result = pg.classify(pg.Graph.from_features(table), dict(enumerate(random.integers(2, size=400))))
     assert result.confidence[:400].mean() > 0.7
-    assert Predictor.of_classes(result).predict(table[:400]).confidence.mean() < 0.6
+    assert predictor_of(result).predict(table[:400]).confidence.mean() < 0.6
 
 
 @pytest.mark.parametrize("columns", [["device", "age"], ["device"]])
@@ -118,9 +118,7 @@ def test_with_links_alone_a_row_that_shares_nothing_gets_no_label():
         pg.Graph.from_features(table[["device"]], links=["device"]), dict(zip(rows, devices[rows] % 2, strict=True))
     )
     unreached = table.device[devices == 250].iloc[0]
-    found = Predictor.of_classes(result).predict(
-        pd.DataFrame({"device": [*table.device[rows], "new", None, unreached]})
-    )
+    found = predictor_of(result).predict(pd.DataFrame({"device": [*table.device[rows], "new", None, unreached]}))
     assert found.label.tolist() == [*devices[rows] % 2, None, None, None]
     assert found.confidence[-3:].tolist() == found.familiarity[-3:].tolist() == [0, 0, 0]
 
@@ -129,7 +127,7 @@ def test_with_links_alone_a_row_that_shares_nothing_gets_no_label():
 def test_a_number_passes_through_a_link_in_any_unit(unit):
     table = pd.DataFrame({"device": [f"d{row % 40}x" for row in range(200)]})
     result = pg.regress(pg.Graph.from_features(table, links=["device"]), {row: unit * (row % 40) for row in range(80)})
-    np.testing.assert_allclose(Predictor.of_numbers(result).predict(table[:40]).value / unit, range(40), atol=0.5)
+    np.testing.assert_allclose(predictor_of(result).predict(table[:40]).value / unit, range(40), atol=0.5)
 
 
 @pytest.mark.parametrize("classes", [[("a", 1), ("b", 2)], pd.to_datetime(["2020", "2021"])])
@@ -144,7 +142,7 @@ def test_a_sample_of_a_large_table_keeps_the_few_rows_at_the_top(monkeypatch):
     table, devices = accounts()
     seeds = np.flatnonzero(devices[:1200] < 6)[::2]
     ranking = pg.rank(pg.Graph.from_features(table[:1200], links=["device"]), seeds)
-    scores, shares = Predictor.of_seeds(ranking).predict(table[1200:]).score, np.isin(devices[1200:], devices[seeds])
+    scores, shares = predictor_of(ranking).predict(table[1200:]).score, np.isin(devices[1200:], devices[seeds])
     assert scores[shares].min() > scores[~shares].max()
 
 
@@ -152,7 +150,7 @@ def test_a_sample_of_a_large_table_keeps_the_few_rows_at_the_top(monkeypatch):
 def test_wide_rows_answer_alike_before_and_after_saving(form, tmp_path):
     truth = np.arange(300) % 3
     counts = form(np.random.default_rng(0).poisson(np.where(np.arange(600) % 3 == truth[:, None], 0.1, 0.005)))
-    model = Predictor.of_classes(pg.classify(pg.Graph.from_features(counts[:200]), dict(enumerate(truth[:15]))))
+    model = predictor_of(pg.classify(pg.Graph.from_features(counts[:200]), dict(enumerate(truth[:15]))))
     model.save(tmp_path / "model.npz")
     pd.testing.assert_frame_equal(
         found := load_model(tmp_path / "model.npz").predict(counts[200:]), model.predict(counts[200:])
@@ -166,7 +164,7 @@ def test_a_text_is_not_drowned_by_other_columns():
     table = pd.DataFrame(random.normal(size=(900, 40))).add_prefix("noise ")
     table["note"] = [" ".join(random.choice(words[code], 3)) for code in truth]
     result = pg.classify(pg.Graph.from_features(table[:FITTED], schema={"note": "text"}), dict(enumerate(truth[:120])))
-    found = Predictor.of_classes(result).predict(table[FITTED:])
+    found = predictor_of(result).predict(table[FITTED:])
     assert np.mean(found.label == truth[FITTED:]) > np.mean(result.labels[120:] == truth[120:FITTED]) - 0.03 > 0.8
 
 
@@ -206,7 +204,7 @@ def test_a_column_that_gave_the_labels_away_is_not_asked_for():
     table, truth = customers(300)
     leaking = table.assign(outcome=np.where(np.arange(300) < 100, truth, None))
     result = pg.classify(pg.Graph.from_features(leaking), dict(enumerate(truth[:100])))
-    assert len(Predictor.of_classes(result).predict(table)) == 300
+    assert len(predictor_of(result).predict(table)) == 300
 
 
 def test_what_new_rows_could_not_be_given_is_refused(tmp_path):
@@ -220,7 +218,7 @@ def test_what_new_rows_could_not_be_given_is_refused(tmp_path):
         with pytest.raises(pg.InputError, match=reason):
             result.save(tmp_path / "model.npz")
     with pytest.raises(pg.InputError, match="from scores"):
-        Predictor.of_seeds(pg.rank(table, scores=[1.0, 2, 3, 4]))
+        predictor_of(pg.rank(table, scores=[1.0, 2, 3, 4]))
     assert not list(tmp_path.iterdir())
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from propagule.model.targets.classes.answers import Answers, learn_classes
 from propagule.model.targets.classes.given import Given
 from propagule.model.targets.classes.shares import checked_shares
 from propagule.model.targets.classes.slips import learn_without_slips
-from propagule.options import chosen_options
+from propagule.options import check_confidence, chosen_options
 
 # The options that each method takes.
 METHODS = {
@@ -72,10 +71,12 @@ def classify(
     """
     settings = {"n_neighbors": n_neighbors, "mu": mu, "sharpen": sharpen}
     options = chosen_options(method, METHODS, class_prior=class_prior, **settings)
-    if min_confidence is not None and not (isinstance(min_confidence, Real) and 0 <= float(min_confidence) <= 1):
-        raise InputError(f"min_confidence must be a number from 0 to 1, not {min_confidence!r}.")
+    check_confidence(min_confidence)
     given = given_labels(checked(graph).nodes, labels)
-    _check_classes(len(given.classes), len(graph))
+    if len(given.classes) < 2:
+        raise InputError("Labelling needs labels of at least two classes. To find more nodes of one class, use rank.")
+    remedy = "Check that the labels are classes and not ids or measurements, or merge the rare ones."
+    check_memory(len(graph), len(given.classes), "classes", remedy)
     graph = without_leaks(graph, given.rows, given.codes, given.classes)
     if method != "auto":
         return _labelling(graph, given, method, *published(graph, given, method, **options), min_confidence)
@@ -118,11 +119,10 @@ def machine_memory() -> float:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else np.inf
 
 
-def _check_classes(classes: int, size: int) -> None:
-    if classes < 2:
-        raise InputError("Labelling needs labels of at least two classes. To find more nodes of one class, use rank.")
-    if (needed := BYTES_A_SCORE * size * classes) > machine_memory():
+def check_memory(size: int, columns: int, noun: str, remedy: str) -> None:
+    """Refuse a job whose scores alone would not fit. `noun` is what its columns are."""
+    if (needed := BYTES_A_SCORE * size * columns) > machine_memory():
         raise InputError(
-            f"{classes:,} classes on {size:,} nodes need over {needed / 1e9:,.0f} GB, more than this machine has. "
-            "Check that the labels are classes and not ids or measurements, or merge the rare ones."
+            f"{columns:,} {noun} on {size:,} nodes need over {needed / 1e9:,.0f} GB, more than this machine has. "
+            + remedy
         )

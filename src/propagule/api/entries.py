@@ -11,6 +11,17 @@ from propagule.ids import as_index, locate, unknown_message
 from propagule.progress import advise
 
 
+def known_rows(nodes: pd.Index, ids: pd.Index, kind: str) -> np.ndarray:
+    """The row of each id, or -1. Unknown ones get a warning that calls them `kind`, or an error if all are."""
+    rows = locate(nodes, ids)
+    if (unknown := rows < 0).any():
+        message = unknown_message(kind, ids[unknown], nodes)
+        if unknown.all():
+            raise InputError(message)
+        advise(message)
+    return rows
+
+
 def by_row(nodes: pd.Index, entries: Any, noun: str) -> tuple[np.ndarray, pd.Series]:
     """The rows and the entries that are not missing, from a mapping, a Series keyed by id, or a sequence in node order.
 
@@ -20,12 +31,7 @@ def by_row(nodes: pd.Index, entries: Any, noun: str) -> tuple[np.ndarray, pd.Ser
         entries = pd.Series(list(entries.values()), as_index(list(entries)), dtype=object)
     if isinstance(entries, pd.Series):
         entries = entries.dropna()
-        rows = locate(nodes, entries.index)
-        if (rows < 0).any():
-            message = unknown_message(f"ids with {noun}", entries.index[rows < 0], nodes)
-            if (rows < 0).all():
-                raise InputError(message)
-            advise(message)
+        rows = known_rows(nodes, entries.index, f"ids with {noun}")
         return rows[rows >= 0], entries[rows >= 0]
     flat = getattr(entries, "ndim", 1) == 1 and not isinstance(entries, str | set | frozenset)
     if not flat or not hasattr(entries, "__len__") or len(entries) != len(nodes):

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from propagule.api.entries import known_rows
 from propagule.errors import InputError
-from propagule.ids import as_index, encode_labels, few, locate, unknown_message
+from propagule.ids import as_index, encode_labels, few
 from propagule.model.targets.classes.given import Given
-from propagule.progress import advise
 from propagule.tables.cells import parse_numbers
 
 WORDS_FOR_UNKNOWN = frozenset(
@@ -45,11 +45,7 @@ def given_labels(nodes: pd.Index, labels: Any, *, complete: bool = False) -> Giv
         values = as_index(list(labels.values()) if isinstance(labels, Mapping) else labels)
         labelled = encode_labels(values)[0] >= 0
         ids, values = ids[labelled], values[labelled]
-        rows = locate(nodes, ids)
-        if len(rows) and (rows < 0).all():
-            raise InputError(unknown_message("labelled ids", ids, nodes))
-        if (rows < 0).any():
-            advise(unknown_message("labelled ids", ids[rows < 0], nodes))
+        rows = known_rows(nodes, ids, "labelled ids")
         rows, values = rows[rows >= 0], values[rows >= 0]
     elif isinstance(labels, str) or not hasattr(labels, "__len__") or len(labels) != len(nodes):
         raise InputError(

@@ -3,14 +3,12 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
-from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from propagule.api.obs import PREFIX, to_obs
+from propagule.api.result import Result
 from propagule.graph.views import default_edges
 from propagule.model.estimate import Estimate
 from propagule.model.fit import Model
@@ -19,7 +17,7 @@ from propagule.model.targets.classes.target import ClassBlend
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Labelling:
+class Labelling(Result):
     """The answers of `classify`. Arrays are in the order of `nodes`.
 
     Attributes
@@ -71,6 +69,11 @@ class Labelling:
     model: Model[ClassBlend] | None = None
 
     @property
+    def doubted(self) -> list[Hashable]:
+        """The ids of the given nodes whose label another class beats, the least trusted first."""
+        return sorted(self.likelier, key=self.trust.__getitem__)
+
+    @property
     def evidence(self) -> pd.DataFrame | None:
         """The columns `view` and `share`: how much of the answer rests on each view. Only the default has it."""
         return None if self.model is None else self.model.evidence
@@ -83,39 +86,13 @@ class Labelling:
         answered = self.probabilities.any(axis=1)
         return [self.nodes[rows] for rows in novel_clusters(default_edges(self.model.graph), self.novelty * answered)]
 
-    def to_obs(self, adata: Any, prefix: str = PREFIX) -> None:
-        """Add the columns of `to_frame` to the `obs` of `adata`, matched by `obs_names`, with `prefix` on each name."""
-        to_obs(self.to_frame(), adata, prefix)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a `.npz` file at `path`, with which `load_model` labels new rows. It holds the table, encoded."""
-        from propagule.api.predictor import Predictor  # Labelling an edge list needs none of it.
-
-        Predictor.of_classes(self).save(path)
-
     def to_frame(self) -> pd.DataFrame:
         """Every node in input order, with the columns node, label, confidence, given, trust and likelier."""
-        trust, likelier = np.full(len(self.nodes), np.nan), np.full(len(self.nodes), None)
+        likelier = np.full(len(self.nodes), None)
         if self.trust:
-            trust[self.given] = list(self.trust.values())
             likelier[self.given] = [self.likelier.get(node) for node in self.trust]
-        return pd.DataFrame(
-            {
-                "node": self.nodes,
-                "label": self.labels,
-                "confidence": self.confidence,
-                "given": self.given,
-                "trust": trust,
-                "likelier": likelier,
-            }
-        )
-
-    def __repr__(self) -> str:
-        return f"Labelling({self._summary()})"
-
-    def _repr_html_(self) -> str:
-        table = self.to_frame().to_html(index=False, max_rows=10, na_rep="", float_format="{:.2f}".format)
-        return f"<p>Labelling: {escape(self._summary())}</p>{table}"
+        columns = {"node": self.nodes, "label": self.labels, "confidence": self.confidence, "given": self.given}
+        return pd.DataFrame(columns | {"trust": self._trust_column(self.given), "likelier": likelier})
 
     def _summary(self) -> str:
         parts = [self.method, f"{len(self.nodes):,} nodes", f"{len(self.classes):,} classes"]

@@ -9,13 +9,17 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
-from numbers import Real
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from propagule.api.labelling import Labelling
+from propagule.api.ranking import Ranking
+from propagule.api.regress import Regression
+from propagule.api.result import Result
+from propagule.api.tag import Tagging
 from propagule.atomic import replacing
 from propagule.errors import InputError
 from propagule.graph import arrays as stored
@@ -25,14 +29,9 @@ from propagule.graph.graph import Graph
 from propagule.ids import as_index, few
 from propagule.model.curves import mean_answer, same_share
 from propagule.model.new_rows import NewRows
+from propagule.options import check_confidence
 from propagule.tables.annotated import is_annotated
 from propagule.tables.schema import FEATURE_ROLES, Schema
-
-if TYPE_CHECKING:
-    from propagule.api.labelling import Labelling
-    from propagule.api.ranking import Ranking
-    from propagule.api.regress import Regression
-    from propagule.api.tag import Tagging
 
 MARK, VERSION = "propagule_model", 1
 TARGETS = "classes", "seeds", "numbers", "tags"
@@ -56,40 +55,6 @@ class Predictor:
     def __init__(self, target: str, classes: Any, table: Features, learn: Callable[[], NewRows]) -> None:
         self.target, self.classes, self._learn = target, classes, learn
         self.embedding = table.encoder.embedding if table.encoder else None
-
-    @classmethod
-    def of_classes(cls, result: "Labelling", table: Features | None = None) -> "Predictor":
-        """From the `result` of `classify`. Given the `table` that it used, any method or graph will do."""
-        table = table or _table(result)
-        learn = partial(NewRows.learn, table, _answered(result.probabilities), result.given, mean_answer)
-        return cls("classes", result.classes, table, learn)
-
-    @classmethod
-    def of_seeds(cls, result: "Ranking") -> "Predictor":
-        """From the `result` of `rank`."""
-        table, marked = _table(result), ~result.candidates
-        if not table.points.shape[1]:  # Among links alone, the rows that no seed reaches have a score of 0 to teach.
-            marked &= result.scores > 0
-        return cls(
-            "seeds", np.empty(0), table, partial(NewRows.learn, table, result.scores[:, None], marked, same_share)
-        )
-
-    @classmethod
-    def of_numbers(cls, result: "Regression", table: Features | None = None) -> "Predictor":
-        """From the `result` of `regress`. Given the `table` that it used, any graph will do."""
-        # A given value counts as far as it is trusted, and has no interval.
-        answers, given = np.column_stack([result.expected, result.low, result.high]), result.given
-        shifts = np.array(list(result.trust.values())) * (result.values - result.expected)[given]
-        answers[given] = (result.expected[given] + shifts)[:, None]
-        table = table or _table(result)
-        return cls("numbers", np.empty(0), table, partial(NewRows.learn, table, answers, given))
-
-    @classmethod
-    def of_tags(cls, result: "Tagging") -> "Predictor":
-        """From the `result` of `tag`."""
-        table = _table(result)
-        learn = partial(NewRows.learn, table, _answered(result.probabilities), result.given, mean_answer)
-        return cls("tags", result.classes, table, learn)
 
     @property
     def schema(self) -> Schema:
@@ -119,8 +84,7 @@ class Predictor:
             raise InputError(f"A model of {self.target} has no classes to give probabilities for.")
         if min_confidence is not None and self.target != "classes":
             raise InputError(f"min_confidence is for a model of classes, and this is one of {self.target}.")
-        if min_confidence is not None and not (isinstance(min_confidence, Real) and 0 <= float(min_confidence) <= 1):
-            raise InputError(f"min_confidence must be a number from 0 to 1, not {min_confidence!r}.")
+        check_confidence(min_confidence)
         answers, familiarity = self.answers(table)
         columns = getattr(self, f"_{self.target}")(answers, familiarity)
         if min_confidence:
@@ -178,12 +142,34 @@ class Predictor:
         """The interval also holds what is lost between the fitted rows' answers and a new row's."""
         values, loss = answers[:, 0], self._rows.errors[0]
         below, above = (np.hypot(answers[:, side] - values, loss) for side in (1, 2))
-        return {"value": values, "low": values - below, "high": values + above}
+        floor = 0 if np.nanmin(self._rows.answers) >= 0 else None  # Amounts stay amounts.
+        return {"value": values, "low": (values - below).clip(floor, np.inf), "high": values + above}
 
     def _tags(self, answers: np.ndarray, familiarity: np.ndarray) -> Columns:
         names, best = self.classes.astype(str), self._classes(answers, familiarity)
         lists = [";".join(names[np.argsort(-row, kind="stable")[: np.count_nonzero(row > 0.5)]]) for row in answers]
         return {"tags": lists, "likeliest": best["label"], "confidence": best["confidence"]}
+
+
+def predictor_of(result: Result, table: Features | None = None) -> Predictor:
+    """What answers for new rows as `result` does for its own. Given the `table` that it used, any method will do."""
+    table = table or _table(result)
+    learn, no_classes = partial(NewRows.learn, table), np.empty(0)
+    if isinstance(result, Ranking):
+        marked = ~result.candidates
+        if not table.points.shape[1]:  # Among links alone, the rows that no seed reaches have a score of 0 to teach.
+            marked &= result.scores > 0
+        return Predictor("seeds", no_classes, table, partial(learn, result.scores[:, None], marked, same_share))
+    if isinstance(result, Regression):
+        # A given value counts as far as it is trusted, and has no interval.
+        answers, given = np.column_stack([result.expected, result.low, result.high]), result.given
+        shifts = np.array(list(result.trust.values())) * (result.values - result.expected)[given]
+        answers[given] = (result.expected[given] + shifts)[:, None]
+        return Predictor("numbers", no_classes, table, partial(learn, answers, given))
+    assert isinstance(result, Labelling | Tagging)
+    answers = np.where(result.probabilities.any(axis=1, keepdims=True), result.probabilities, np.nan)
+    target = "classes" if isinstance(result, Labelling) else "tags"
+    return Predictor(target, result.classes, table, partial(learn, answers, result.given, mean_answer))
 
 
 def load_model(path: str | PathLike[str]) -> Predictor:
@@ -244,7 +230,3 @@ def _table(result: Any) -> Features:
         raise InputError("A ranking from scores saves no model, since new rows would need scores too. Try regress.")
     check_savable(result.model and result.model.graph, method)
     return result.model.graph.table
-
-
-def _answered(probabilities: np.ndarray) -> np.ndarray:
-    return np.where(probabilities.any(axis=1, keepdims=True), probabilities, np.nan)

@@ -4,14 +4,13 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from numbers import Integral
-from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from propagule.api.explanation import Explainer
-from propagule.api.obs import PREFIX, to_obs
+from propagule.api.result import Result
 from propagule.errors import InputError
 from propagule.ids import as_index, locate, unknown_message
 from propagule.model.estimate import Estimate
@@ -22,12 +21,12 @@ from propagule.model.targets.seeds.verdict import FEWEST_TESTED
 
 # Candidates that are explained when none are named.
 EXPLAINED = 20
-# A seed with less trust than this is more likely wrong than right.
-DOUBT = 0.5
+# Summaries leave out a reason with a smaller share, unless it is the node's first.
+LEAST_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranking:
+class Ranking(Result):
     """The answers of `rank`. Arrays are in the order of `nodes`.
 
     Attributes
@@ -73,9 +72,7 @@ class Ranking:
         scores = self.scores[order]
         places = np.arange(1, len(order) + 1)
         ranks = np.maximum.accumulate(np.where(np.r_[True, scores[1:] != scores[:-1]], places, 0))
-        trust = np.full(len(order), np.nan)
-        if self.trust:
-            trust[self.seeds] = list(self.trust.values())
+        trust = self._trust_column(self.seeds)
         return pd.DataFrame(
             {
                 "node": self.nodes[order],
@@ -96,16 +93,6 @@ class Ranking:
         order = self._order()
         z, p, q = self.null.tests[order].T
         return pd.DataFrame({"node": self.nodes[order], "z": z, "p_value": p, "q_value": q})
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a `.npz` file at `path`, with which `load_model` scores new rows. It holds the table, encoded."""
-        from propagule.api.predictor import Predictor  # Ranking an edge list needs none of it.
-
-        Predictor.of_seeds(self).save(path)
-
-    def to_obs(self, adata: Any, prefix: str = PREFIX) -> None:
-        """Add the columns of `to_frame` to the `obs` of `adata`, matched by `obs_names`, with `prefix` on each name."""
-        to_obs(self.to_frame(), adata, prefix)
 
     def recall(self, k: int) -> Estimate | None:
         """The likely share of the rest of the group that lies among the top `k` candidates, with a 95% interval.
@@ -168,9 +155,6 @@ class Ranking:
             frame = frame.iloc[np.argsort(pd.Index(rows).get_indexer(np.r_[ends[:, 0], lone]), kind="stable")]
         return frame[frame["path"] != ""].reset_index(drop=True)
 
-    def __repr__(self) -> str:
-        return f"Ranking({self._summary()})"
-
     def _repr_html_(self) -> str:
         rows = self._best(10)
         table = pd.DataFrame({"node": self.nodes[rows], "score": self.scores[rows]})
@@ -192,6 +176,6 @@ class Ranking:
             parts.append(f"{len(self.seeds):,} seed{'s' * (len(self.seeds) != 1)}")
         else:
             parts.append(f"{np.count_nonzero(~np.isnan(self.given_scores)):,} scores")
-        if doubted := sum(trust < DOUBT for trust in self.trust.values()):
+        if doubted := len(self.doubted):
             parts.append(f"{doubted:,} doubted")
         return ", ".join(parts)

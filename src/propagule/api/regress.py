@@ -2,13 +2,12 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from html import escape
-from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from propagule.api.result import Result
 from propagule.api.values import given_values
 from propagule.engine.threads import serial_blas
 from propagule.errors import InputError
@@ -25,7 +24,7 @@ SLIGHT, LUCK = 0.03, 4.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Regression:
+class Regression(Result):
     """The answers of `regress`. Arrays are in the order of `nodes`, with NaN for a node with no path to a value.
 
     Attributes
@@ -63,32 +62,14 @@ class Regression:
         """The columns `view` and `share`: how much of the answer rests on each view."""
         return self.model.evidence
 
-    @property
-    def doubted(self) -> list[Hashable]:
-        """The nodes whose given value is likelier wrong than right, the least trusted first."""
-        return sorted((node for node, trust in self.trust.items() if trust < 0.5), key=self.trust.__getitem__)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a `.npz` file at `path`, with which `load_model` predicts new rows. It holds the table, encoded."""
-        from propagule.api.predictor import Predictor  # A graph of edges alone needs none of it.
-
-        Predictor.of_numbers(self).save(path)
-
     def to_frame(self) -> pd.DataFrame:
         """Every node in input order: node, value, low, high and given, and for the given ones trust and expected."""
-        trust = np.full(len(self.nodes), np.nan)
-        trust[self.given] = list(self.trust.values())
+        trust = self._trust_column(self.given)
         columns = {"node": self.nodes, "value": self.values, "low": self.low, "high": self.high, "given": self.given}
         return pd.DataFrame(columns | {"trust": trust, "expected": np.where(self.given, self.expected, np.nan)})
 
-    def __repr__(self) -> str:
-        return (
-            f"Regression({len(self.nodes):,} nodes, {len(self.trust):,} given, {len(self.doubted):,} doubted, "
-            f"R² about {self.r2:.2f})"
-        )
-
-    def _repr_html_(self) -> str:
-        return f"<p>{escape(repr(self))}</p>{self.to_frame().to_html(index=False, max_rows=10, na_rep='')}"
+    def _summary(self) -> str:
+        return f"{len(self.nodes):,} nodes, {len(self.trust):,} given, {len(self.doubted):,} doubted, R² {self.r2:.2f}"
 
 
 def regress(graph: Graph, values: Any) -> Regression:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from propagule.api.entries import known_rows
 from propagule.api.pvalues import is_p_value, minus_log10
 from propagule.api.ranking import Ranking
 from propagule.errors import InputError
 from propagule.graph.graph import Graph
 from propagule.graph.views import default_edges, views_of
-from propagule.ids import as_index, few, locate, unknown_message
+from propagule.ids import as_index, few
 from propagule.model.scores import normal_scores, smooth
 from propagule.model.significance import DegreeNull, chance_of_likeness
 from propagule.progress import advise, stage
@@ -52,7 +53,7 @@ def given_scores(nodes: pd.Index, scores: Any) -> np.ndarray:
     if isinstance(scores, Mapping):
         scores = pd.Series(list(scores.values()), as_index(list(scores)), dtype=object)
     if isinstance(scores, pd.Series):
-        rows = locate(nodes, scores.index)
+        rows = known_rows(nodes, scores.index, "scored ids")
     elif np.ndim(scores) == 1 and len(scores) == len(nodes):
         scores, rows = pd.Series(np.asarray(scores), nodes), np.arange(len(nodes))
     else:
@@ -63,12 +64,7 @@ def given_scores(nodes: pd.Index, scores: Any) -> np.ndarray:
     values = pd.to_numeric(scores, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     if len(words := scores[np.isnan(values) & scores.notna().to_numpy()]):
         raise InputError(f"The score of {few(words.index, 1)} is {few(words[:1])}. Give a number, or None for a gap.")
-    if (unknown := rows < 0).any():
-        message = unknown_message("scored ids", scores.index[unknown], nodes)
-        if unknown.all():
-            raise InputError(message)
-        advise(message)
-    found = pd.Series(values[~unknown], rows[~unknown]).dropna()
+    found = pd.Series(values[rows >= 0], rows[rows >= 0]).dropna()
     by_row = found.groupby(level=0)
     if len(repeated := found.index[by_row.transform("nunique") > 1].unique()):
         advise(f"Nodes with several scores get their median: {len(repeated):,}, such as {few(nodes[repeated])}.")

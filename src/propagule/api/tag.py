@@ -3,15 +3,14 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
-from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from propagule.api.classify import machine_memory
+from propagule.api.classify import check_memory
 from propagule.api.lists import given_tags
+from propagule.api.result import Result
 from propagule.errors import InputError
 from propagule.graph.graph import Graph, checked
 from propagule.model.fit import Model, fit
@@ -20,12 +19,10 @@ from propagule.model.targets.tags.target import TagBlend, Tags, tag_views
 
 # With fewer lists, none can be checked against the rest.
 FEWEST_LISTS = 3
-# The least memory that is needed for each node and tag.
-BYTES_A_SCORE = 24
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tagging:
+class Tagging(Result):
     """The answers of `tag`. Arrays are in the order of `nodes`.
 
     Attributes
@@ -67,28 +64,16 @@ class Tagging:
         return {node: own for node, own in zip(self.trust, lists, strict=True) if own}
 
     @property
-    def doubted(self) -> list[Hashable]:
-        """The nodes whose list is likelier wrong than right, the least trusted first."""
-        return sorted((node for node, trust in self.trust.items() if trust < 0.5), key=self.trust.__getitem__)
-
-    @property
     def evidence(self) -> pd.DataFrame:
         """The columns `view` and `share`: how much of the answer rests on each view."""
         return self.model.evidence
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a `.npz` file at `path`, with which `load_model` tags new rows. It holds the table, encoded."""
-        from propagule.api.predictor import Predictor  # A graph of edges alone needs none of it.
-
-        Predictor.of_tags(self).save(path)
 
     def to_frame(self) -> pd.DataFrame:
         """Every node in input order: node, tags, likeliest, confidence (in that tag), given, trust and missing.
 
         Several tags are joined by ";".
         """
-        trust, missing = np.full(len(self.nodes), np.nan), np.full(len(self.nodes), "", object)
-        trust[self.given] = list(self.trust.values())
+        trust, missing = self._trust_column(self.given), np.full(len(self.nodes), "", object)
         missing[self.given] = [";".join(map(str, self.missing.get(node, ()))) for node in self.trust]
         best = self.probabilities.max(axis=1)
         likeliest = np.where(best > 0, self.classes.astype(object)[self.probabilities.argmax(axis=1)], np.array(None))
@@ -101,15 +86,9 @@ class Tagging:
         ends = np.cumsum(marks.sum(axis=1)).tolist()
         return [names[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
-    def __repr__(self) -> str:
-        return (
-            f"Tagging({len(self.nodes):,} nodes, {len(self.classes):,} tags, {len(self.trust):,} given, "
-            f"{len(self.doubted):,} doubted)"
-        )
-
-    def _repr_html_(self) -> str:
-        table = self.to_frame().to_html(index=False, max_rows=10, na_rep="", float_format="{:.2f}".format)
-        return f"<p>{escape(repr(self))}</p>{table}"
+    def _summary(self) -> str:
+        given = f"{len(self.trust):,} given, {len(self.doubted):,} doubted"
+        return f"{len(self.nodes):,} nodes, {len(self.classes):,} tags, {given}"
 
 
 def tag(graph: Graph, tags: Any) -> Tagging:
@@ -141,11 +120,7 @@ def tag(graph: Graph, tags: Any) -> Tagging:
         raise InputError(f"Tagging needs the tags of {FEWEST_LISTS} nodes or more, not {len(rows)}. Add some.")
     if (marks == marks[0]).all():
         raise InputError("Every listed node has the same tags. List some that differ or, to find more, use rank.")
-    if (needed := BYTES_A_SCORE * len(graph) * len(classes)) > machine_memory():
-        raise InputError(
-            f"{len(classes):,} tags on {len(graph):,} nodes need over {needed / 1e9:,.0f} GB, more than this machine "
-            "has. Leave out the rarest tags."
-        )
+    check_memory(len(graph), len(classes), "tags", "Leave out the rarest tags.")
     graph = given.guarded(graph)
     model = fit(graph, Tags(rows, marks), tag_views(graph))
     probabilities = model.blend.odds.probabilities(model.scores)

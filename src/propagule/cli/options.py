@@ -83,10 +83,7 @@ def add_reading(command: argparse.ArgumentParser) -> None:
     add("--layer", **COLUMN, help="the layer of each edge, such as its kind or its source of evidence")
     add("--directed", action="store_true", default=None, help="each edge is an arrow from source to target")
     add("--bipartite", action=argparse.BooleanOptionalAction, help="whether each of the two columns has its own ids")
-    add = command.add_argument_group("reading text").add_argument
-    add("--encoding", metavar="NAME", help="of the text files, such as cp1252 or utf-16 (default: UTF-8)")
-    add("--header", **INPUT, **SEVERAL, help="files whose first row names the columns")
-    add("--no-header", **INPUT, **SEVERAL, help="files whose first row is data")
+    add_reading_text(command)
     add = command.add_argument_group("reading features").add_argument
     add("--id-column", **COLUMN, type=column_or_none, help="the rows' ids, or 'none'")
     add("--label-column", **COLUMN, help="the labels, which never become a feature")
@@ -96,6 +93,14 @@ def add_reading(command: argparse.ArgumentParser) -> None:
     add("--text-model", metavar="NAME", help="embed text with this model, from Hugging Face or a folder")
     add("--embedding", metavar="KEY", help="of a .h5ad file: a key of obsm, a layer, raw or X (default: X_pca or X)")
     add("--metric", default="auto", choices=["auto", "euclidean", "cosine"], help="how rows are compared")
+
+
+def add_reading_text(command: argparse.ArgumentParser) -> None:
+    """How files of text are read."""
+    add = command.add_argument_group("reading text").add_argument
+    add("--encoding", metavar="NAME", help="of the text files, such as cp1252 or utf-16 (default: UTF-8)")
+    add("--header", **INPUT, **SEVERAL, help="files whose first row names the columns")
+    add("--no-header", **INPUT, **SEVERAL, help="files whose first row is data")
 
 
 def add_threads(command: argparse.ArgumentParser) -> None:

@@ -29,13 +29,13 @@ def check_saving(options: Namespace, graph: "Graph") -> None:
     check_savable(graph, getattr(options, "method", "auto"))
 
 
-def model_file(options: Namespace, result: Any, target: str) -> dict[str, Writer]:
+def model_file(options: Namespace, result: Any) -> dict[str, Writer]:
     """The writer of the model, if one is wanted. It is learnt now, where Ctrl-C can abandon that."""
     if options.save_model is None:
         return {}
-    from propagule.api.predictor import Predictor
+    from propagule.api.predictor import predictor_of
 
-    predictor = getattr(Predictor, f"of_{target}")(result)
+    predictor = predictor_of(result)
     predictor.embedding = options.embedding or predictor.embedding
     _ = predictor.schema
     return {"save_model": predictor.save}

@@ -56,8 +56,9 @@ def with_significance(ranking: "Ranking", summarise: bool) -> "pd.DataFrame":
         tests = ranking.significance().drop(columns="node")
     if summarise:
         passed, tested = tests["q_value"].le(RATE).sum(), tests["q_value"].count()
-        whole = "" if ranking.p_value is None else f" The p-value of the list as a whole: {_shown(ranking.p_value)}."
-        logger.info(f"Significant at q ≤ {RATE}: {passed:,} of {tested:,} nodes.{whole}")
+        subject = "seeds" if ranking.given_scores is None else "high scores"
+        whole = "" if ranking.p_value is None else f" The list's own p-value: {_shown(ranking.p_value)}."
+        logger.info(f"Significantly close to {subject}, at q ≤ {RATE}: {passed:,} of {tested:,} nodes.{whole}")
     return ranking.to_frame().join(tests)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from propagule.api.classify import classify
 from propagule.api.labelling import Labelling
 from propagule.api.rank import rank
-from propagule.api.ranking import DOUBT, Ranking
+from propagule.api.ranking import Ranking
 from propagule.errors import InputError
 from propagule.graph.graph import Graph
 from propagule.ids import locate
@@ -59,7 +59,7 @@ class LabellingTask:
             result = classify(graph, by_id)
         except InputError as error:  # The page must open for the user to mend the labels.
             return Advice(queue, note=str(error))
-        doubted = sorted(result.likelier, key=result.trust.__getitem__)
+        doubted = result.doubted
         doubts = [
             {"row": row, "label": labels[row], "likelier": result.likelier[node], "trust": result.trust[node]}
             for row, node in zip(locate(graph.nodes, doubted).tolist(), doubted, strict=True)
@@ -100,7 +100,7 @@ class ReviewTask:
         candidates = np.flatnonzero(result.candidates)
         queue = candidates[np.argsort(-result.scores[candidates], kind="stable")]
         reasons = main_reasons(result, queue[~np.isin(queue, list(skipped))][:AHEAD], self.names)
-        doubted = sorted((seed for seed in result.trust if result.trust[seed] < DOUBT), key=result.trust.__getitem__)
+        doubted = result.doubted
         doubts = [
             {"row": row, "label": CONFIRMED, "likelier": None, "trust": result.trust[seed]}
             for row, seed in zip(locate(nodes, doubted).tolist(), doubted, strict=True)

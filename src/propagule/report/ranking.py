@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from propagule.api.paths import Route, walked_edges
-from propagule.api.ranking import DOUBT, Ranking
+from propagule.api.ranking import Ranking
+from propagule.api.result import DOUBT
 from propagule.graph.graph import Graph
 from propagule.graph.views import default_edges
 from propagule.report.network import PAINTS, draw_network

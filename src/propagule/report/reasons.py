@@ -4,11 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from propagule.api.ranking import Ranking
+from propagule.api.ranking import LEAST_SHARE, Ranking
 from propagule.ids import locate
 
 REASONS = 3
-LEAST_SHARE = 0.05  # Of any reason but a node's first.
 
 
 class Reason(NamedTuple):

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from propagule.api.regress import Regression
+from propagule.api.result import DOUBT
 from propagule.engine.sampling import sample_rows
 from propagule.graph.graph import Graph
 from propagule.report.figures import ALERT, MUTED, PALETTE, Picture, chart, embed
@@ -41,7 +42,7 @@ def write_regression(
     if captions.rows is not None:
         captions = replace(captions, rows=captions.rows.iloc[:, :OWN_COLUMNS])
     inferred, widths = np.flatnonzero(~result.given & ~np.isnan(result.values)), result.high - result.low
-    doubtful, unsure = lowest(trust, np.flatnonzero(trust < 0.5)), lowest(-widths, inferred)
+    doubtful, unsure = lowest(trust, np.flatnonzero(trust < DOUBT)), lowest(-widths, inferred)
     typical = np.median(np.abs(result.values - result.expected)[result.given])
     # Two digits of the typical error are all that mean anything.
     digits = int(np.clip(1 - np.floor(np.log10(typical or 1)), 0, 15))
@@ -80,7 +81,7 @@ def _picture(result: Regression, trust: np.ndarray, inferred: np.ndarray) -> Pic
     """Given against expected values, and the spread of both. A value far off the scale is drawn at its edge."""
     figure = Figure(figsize=(10, 4.2), layout="constrained")
     left, right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.06})
-    sound, doubtful = np.flatnonzero(trust >= min(0.5, np.nanmax(trust))), np.flatnonzero(trust < 0.5)
+    sound, doubtful = np.flatnonzero(trust >= min(DOUBT, np.nanmax(trust))), np.flatnonzero(trust < DOUBT)
     seen = np.r_[result.values[sound], result.values[inferred], result.expected[result.given]]
     low, high = seen.min(), seen.max()
     room = (high - low) / 10

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from propagule.api.result import DOUBT
 from propagule.api.tag import Tagging
 from propagule.evaluation.measures import Curve
 from propagule.graph.graph import Graph
@@ -46,7 +47,7 @@ def write_tagging(
         }
         for code in np.argsort(-counts, kind="stable")[:LISTED_TAGS]
     ]
-    surest, doubtful = lowest(-best, np.flatnonzero(others)), lowest(trust, np.flatnonzero(trust < 0.5))
+    surest, doubtful = lowest(-best, np.flatnonzero(others)), lowest(trust, np.flatnonzero(trust < DOUBT))
     lacking = locate(graph.nodes, list(result.missing))
 
     def listed(some: np.ndarray) -> list[dict[str, Any]]:
@@ -71,7 +72,7 @@ def write_tagging(
             surest, tag=result.classes[result.probabilities[surest].argmax(axis=1)], confidence=best[surest]
         ),
         doubtful=listed(doubtful),
-        lacking=listed(lowest(-trust, lacking[trust[lacking] >= 0.5])),
+        lacking=listed(lowest(-trust, lacking[trust[lacking] >= DOUBT])),
     )
 
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from propagule.api.classify import classify
 from propagule.api.estimators.base import GraphEstimator, table_of
 from propagule.api.leaks import without_leaks
-from propagule.api.predictor import Predictor
+from propagule.api.predictor import predictor_of
 from propagule.errors import InputError
 from propagule.ids import as_index, locate
 from propagule.progress import quietly
@@ -99,7 +99,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
             table = table_of(
                 result.model.graph if result.model else without_leaks(graph, rows, codes[rows], result.classes)
             )
-        self._predictor = Predictor.of_classes(result, table) if table else None
+        self._predictor = predictor_of(result, table) if table else None
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

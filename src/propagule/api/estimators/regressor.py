@@ -10,7 +10,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from propagule.api.estimators.base import GraphEstimator, table_of
-from propagule.api.predictor import Predictor
+from propagule.api.predictor import predictor_of
 from propagule.api.regress import FEWEST_VALUES, regress
 from propagule.errors import InputError
 
@@ -58,7 +58,7 @@ class GraphRegressor(RegressorMixin, GraphEstimator):
         self.regression_ = result = regress(graph, pd.Series(y[known], graph.nodes[known]))
         self.transduction_ = result.values
         table = table_of(result.model.graph)
-        self._predictor = Predictor.of_numbers(result, table) if table else None
+        self._predictor = predictor_of(result, table) if table else None
         return self
 
     def predict(self, X: Any) -> np.ndarray:

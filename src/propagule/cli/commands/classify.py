@@ -68,7 +68,7 @@ def run(options: Namespace) -> Outcome:
         table = table if result.novelty is None else table.assign(novelty=result.novelty)
     shown = np.argsort(result.given, kind="stable")[:GLIMPSE]
     columns = table.columns.intersection(["node", "name", "label", "confidence"], sort=False)
-    files = obs_file(options, data, table) | model_file(options, result, "classes")
+    files = obs_file(options, data, table) | model_file(options, result)
     if options.keep_columns:
         table = with_own_columns(table, data, options.output)
     return Outcome(table, table.iloc[shown][columns], files | report_file(options, graph, result, data))
@@ -103,7 +103,7 @@ def describe_labelling(result: "Labelling", directory: "Directory") -> None:
     if clusters := result.novel_clusters:
         groups = "; ".join(f"{len(ids):,} like {', '.join(titles(ids[:3], directory))}" for ids in clusters[:NAMED])
         logger.info(f"Clusters that may be in none of the classes: {len(clusters):,}. Label a node of each: {groups}.")
-    if doubted := sorted(result.likelier, key=result.trust.__getitem__):
+    if doubted := result.doubted:
         pairs = zip(titles(doubted[:NAMED], directory), doubted, strict=False)
         worst = ", ".join(f"{title} (likelier {result.likelier[node]})" for title, node in pairs)
         logger.info(f"Doubtful labels: {len(doubted):,} of {result.given.sum():,}. Least trusted: {worst}.")

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 import propagule
-from propagule.cli.options import COLUMN, INPUT, SEVERAL, add_output, column_or_none, given
+from propagule.cli.options import COLUMN, INPUT, add_output, add_reading_text, column_or_none, given
 from propagule.cli.outcome import GLIMPSE, Outcome
 from propagule.errors import InputError
 from propagule.progress import advise, logger
@@ -28,9 +28,7 @@ def add_options(command: ArgumentParser) -> None:
     add("--features", **INPUT, required=True, help="the new rows, with the columns that the model was fitted on")
     add("--rows", **INPUT, help="a table of ids or text, in the order of a matrix of features")
     add("--id-column", **COLUMN, type=column_or_none, help="the rows' ids, or 'none' (default: as in the fit)")
-    add("--encoding", metavar="NAME", help="of the text files, such as cp1252 or utf-16 (default: UTF-8)")
-    add("--header", **INPUT, **SEVERAL, help="files whose first row names the columns")
-    add("--no-header", **INPUT, **SEVERAL, help="files whose first row is data")
+    add_reading_text(command)
     add = add_output(command, report=False)
     add("--min-confidence", type=float, metavar="X", help="classes: leave less certain rows unanswered")
     add("--probabilities", action="store_true", help="classes and tags: add a column for each")

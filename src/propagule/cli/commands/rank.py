@@ -111,7 +111,7 @@ def run(options: Namespace) -> Outcome:
     shown = table["why"].notna() if options.why else table["rank"].notna()
     glimpse = table.iloc[np.flatnonzero(shown)[: options.top or GLIMPSE]].drop(columns="trust", errors="ignore")
     files = module_file(options, graph, ranking, table) | obs_file(options, data, table)
-    files |= model_file(options, ranking, "seeds")
+    files |= model_file(options, ranking)
     return Outcome(table, glimpse, files | report_file(options, graph, ranking, data))
 
 
@@ -119,12 +119,13 @@ def reasons_in_words(reasons: "pd.DataFrame", nodes: "pd.Series", directory: "Di
     """For each of `nodes` a text `why`, such as "dnaK 61%, grpE 22%", and the `path` to the first seed. Or two gaps."""
     import pandas as pd
 
+    from propagule.api.ranking import LEAST_SHARE
     from propagule.cli.findings import titles
     from propagule.ids import TEXT
 
     parts: dict[Any, list[str]] = {}
     firsts = reasons.drop_duplicates("node")
-    seeded = worth_showing(reasons).dropna(subset="share")
+    seeded = reasons[reasons["share"].notna() & (~reasons.duplicated("node") | (reasons["share"] >= LEAST_SHARE))]
     for node, seed, share in zip(seeded["node"], titles(seeded["seed"], directory), seeded["share"], strict=True):
         parts.setdefault(node, []).append(f"{seed} {share:.0%}")
     why = [", ".join(parts.get(node, [path])[:3]) for node, path in zip(firsts["node"], firsts["path"], strict=True)]
@@ -142,7 +143,6 @@ def describe_recall(ranking: "Ranking", top: int | None) -> None:
 
 def describe_ranking(ranking: "Ranking", graph: "Graph", directory: "Directory", negatives: bool) -> None:
     """Say how many nodes were ranked, and which seeds are doubted."""
-    from propagule.api.ranking import DOUBT
     from propagule.cli.findings import NAMED, titles
 
     others = ~ranking.candidates
@@ -150,8 +150,7 @@ def describe_ranking(ranking: "Ranking", graph: "Graph", directory: "Directory",
     reason = "no path to a seed" + " or on the other side" * (graph.sides is not None) + ", or negatives" * negatives
     left = f" Without a rank, having {reason}: {others.sum():,}." * bool(others.any())
     logger.info(f"Nodes ranked: {ranking.candidates.sum():,}.{left}")
-    doubted = sorted((seed for seed, trust in ranking.trust.items() if trust < DOUBT), key=ranking.trust.__getitem__)
-    if doubted:
+    if doubted := ranking.doubted:
         names = titles(doubted[:NAMED], directory)
         worst = ", ".join(f"{title} ({ranking.trust[seed]:.2f})" for title, seed in zip(names, doubted, strict=False))
         logger.info(f"Doubtful seeds: {len(doubted):,} of {len(ranking.seeds):,}. Least trusted: {worst}.")

@@ -48,4 +48,4 @@ def run(options: Namespace) -> Outcome:
     glimpse = table.iloc[np.argsort(result.given, kind="stable")[:GLIMPSE]].drop(columns=["given", "trust", "expected"])
     if options.keep_columns:
         table = with_own_columns(table, data, options.output)
-    return Outcome(table, glimpse, model_file(options, result, "numbers") | report_file(options, graph, result, data))
+    return Outcome(table, glimpse, model_file(options, result) | report_file(options, graph, result, data))

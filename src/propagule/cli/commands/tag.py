@@ -53,4 +53,4 @@ def run(options: Namespace) -> Outcome:
         table = table.join(pd.DataFrame(result.probabilities, columns=[f"p_{name}" for name in result.classes]))
     if options.keep_columns:
         table = with_own_columns(table, data, options.output)
-    return Outcome(table, glimpse, model_file(options, result, "tags") | report_file(options, graph, result, data))
+    return Outcome(table, glimpse, model_file(options, result) | report_file(options, graph, result, data))
