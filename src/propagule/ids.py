@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from propagule.dtypes import decoded, is_text
 from propagule.errors import InputError, PropaguleWarning
 
 TEXT = pd.StringDtype("pyarrow")
@@ -23,8 +24,7 @@ _FULL_STOP = re.compile(r"(?<=[^\W\d_])\.$")  # After a letter.
 def as_index(values: Any) -> pd.Index:
     """Any collection as a flat index. Text is held by Arrow, without a Python object for each entry."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
-        is_text = pa.types.is_string(values.type) or pa.types.is_large_string(values.type)
-        values = pd.array(values, dtype=TEXT) if is_text else values.to_pandas()
+        values = pd.array(values, dtype=TEXT) if is_text(values) else values.to_pandas()
     elif isinstance(values, pd.MultiIndex):
         values = values.to_flat_index()
     elif not isinstance(values, pd.Index | pd.Series | np.ndarray | range | pd.api.extensions.ExtensionArray):
@@ -72,16 +72,38 @@ def tidy(text: pa.Array | pa.ChunkedArray, form: Literal["NFC", "NFKC"] = "NFC")
     return pc.if_else(blank, None, text) if blank.true_count else text
 
 
+def texts(column: Any) -> pa.Array:
+    """Any column of Arrow or pandas as tidy text, for use as ids or labels."""
+    if isinstance(column, pa.Array | pa.ChunkedArray) and pa.types.is_integer((column := decoded(column)).type):
+        column = column.cast(pa.large_string())  # In pandas, a gap would turn them into floats.
+    return tidy(as_text(as_index(column)))
+
+
 def fold(text: pa.Array) -> pa.Array:
     """Text without the differences that typing brings, such as letter case and surrounding spaces."""
     return pc.utf8_lower(tidy(text, "NFKC"))
+
+
+def loose(ids: pa.Array) -> pa.Array:
+    """As `fold`, and without what spreadsheets and pandas change in a number: zeros in front, and a final ".0"."""
+    ids = fold(ids)
+    if pc.or_(pc.or_(pc.starts_with(ids, "0"), pc.ends_with(ids, ".0")), pc.match_substring(ids, ":0")).true_count:
+        return pc.replace_substring_regex(ids, r"(^|:)0*(\d+?)(\.0)?$", r"\1\2")
+    return ids
+
+
+def warn_of_loose_matches(ids: Any, nodes: Any) -> None:
+    """Say that these ids were taken for these nodes, whose spelling they share only once both are `loose`."""
+    if len(ids):
+        message = f"Matched despite letter case, spaces or zeros: {few(ids)} to {few(nodes)}."
+        warnings.warn(message, PropaguleWarning, stacklevel=3)
 
 
 def locate(nodes: pd.Index, ids: Any) -> np.ndarray:
     """The row of each id among `nodes`, or -1.
 
     An exact match wins, and then a match as text. Failing those, an id finds the one node that differs from it
-    only in letter case or surrounding spaces, with a warning. If there are several such nodes it finds none.
+    only as `loose` allows, with a warning. If there are several such nodes it finds none.
     """
     wanted = as_index(ids)
     rows = np.full(len(wanted), -1, dtype=np.int64)
@@ -93,14 +115,13 @@ def locate(nodes: pd.Index, ids: Any) -> np.ndarray:
     rows = np.where(rows >= 0, rows, sole_match(node_text, wanted_text))
     lost = np.flatnonzero(rows < 0)
     if len(lost):
-        rows[lost] = sole_match(fold(node_text), fold(wanted_text.take(lost)))
+        typed = fold(wanted_text.take(lost))
+        padded = np.asarray(pc.starts_with(typed, "0").fill_null(False))  # Zeros get lost, but are never gained.
+        for spell, chosen in (fold, padded), (loose, ~padded):
+            if chosen.any():
+                rows[lost[chosen]] = sole_match(spell(node_text), spell(typed.filter(chosen)))
         found = lost[rows[lost] >= 0]
-        if len(found):
-            warnings.warn(
-                f"Matched despite letter case or spaces: {few(wanted[found])} to {few(nodes[rows[found]])}.",
-                PropaguleWarning,
-                stacklevel=2,
-            )
+        warn_of_loose_matches(wanted[found], nodes[rows[found]])
     return rows
 
 

@@ -7,9 +7,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from propagule import Graph, InputError, PropaguleWarning, rank
+from propagule import Graph, InputError, PropaguleWarning, classify, evaluate, rank, rank_many, regress
 from propagule.graph.aligning import aligned, own_nodes
-from propagule.graph.features import Features
 from propagule.ids import as_index
 
 ORDER = np.random.default_rng(0).permutation(30)
@@ -97,11 +96,43 @@ def test_identifiers_need_no_features(bipartite, columns):
 
 
 def test_a_table_alone_is_never_given_ids_that_contradict_its_own():
-    features = Features.from_table(frame := NUMBERS.assign(id=ORDER))
-    with pytest.warns(PropaguleWarning, match="set_index"):
-        assert own_nodes(frame, None, features).tolist() == list(range(30))
     with pytest.raises(InputError, match="another order"):
-        own_nodes(frame.set_index("id"), ORDER[::-1], features)
+        own_nodes(NUMBERS.assign(id=ORDER).set_index("id"), ORDER[::-1])
+
+
+def numbered_twice(ids, form=pd.DataFrame):
+    table = pd.DataFrame({"id": ids, "x": np.arange(30) // 15 * 100 + np.arange(30) / 10})
+    with pytest.warns(PropaguleWarning, match="row numbers"):
+        return table, Graph.from_features(form(table))
+
+
+@pytest.mark.parametrize("ids", [ORDER, np.arange(1, 31), np.arange(10, 40), ORDER.astype(str)])
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas])
+def test_ids_that_overlap_the_row_numbers_are_never_taken_for_them(ids, form):
+    table, graph = numbered_twice(ids, form)
+    labels = dict(zip(table["id"][[2, 3, 20, 29]], "aabb", strict=True))
+    for job in (
+        lambda: classify(graph, labels),
+        lambda: classify(graph, pd.Series(labels)),
+        lambda: classify(graph, pd.Series(labels, name="kind").rename_axis("id")),
+        lambda: regress(graph, dict.fromkeys(labels, 1.5)),
+        lambda: rank(graph, list(labels)),
+        lambda: rank(graph, table["id"][2:5]),
+        lambda: rank_many(graph, {"set": list(labels)}),
+    ):
+        with pytest.raises(InputError, match=r"nodes=table\['id'\]"):
+            job()
+    assert classify(Graph.from_features(table, table["id"]), labels).labels.tolist() == ["a"] * 15 + ["b"] * 15
+
+
+def test_what_plainly_goes_by_row_is_read_so_beside_such_ids():
+    table, graph = numbered_twice(np.arange(1, 31))
+    column = pd.Series({0: "a", 3: "a", 20: "b", 29: "b"}, name="kind").reindex(table.index)
+    for labels in column, column.dropna(), column.tolist(), column.dropna().to_dict():  # No id is 0.
+        assert classify(graph, labels).labels.tolist() == ["a"] * 15 + ["b"] * 15
+    for seeds in column == "b", table.index[column == "b"]:
+        assert rank(graph, seeds).to_frame()["node"][:5].between(15, 28).all()
+    assert len(evaluate(graph, labels=table["x"] * 2 + 1, task="numbers", known=10, draws=2).to_frame())
 
 
 @pytest.mark.parametrize("spell", [int, str, "a{}".format])

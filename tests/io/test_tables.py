@@ -12,10 +12,10 @@ import pytest
 from pyarrow import parquet
 
 from propagule import InputError, PropaguleWarning
-from propagule.ids import as_index
+from propagule.ids import as_index, texts
 from propagule.io.delimited.splitting import MOST_COLUMNS
 from propagule.io.formats.matrices import read_matrix
-from propagule.io.formats.table import open_table, texts
+from propagule.io.formats.table import open_table
 from propagule.io.inputs.names import Directory, read_names
 from propagule.io.opening import LONGEST_LINE, MEGABYTE, declaring
 from propagule.tables.cells import to_numbers
@@ -246,7 +246,7 @@ def test_ids_of_any_parquet_type(tmp_path):
 def test_any_array_of_numbers_comes_in_a_usual_type(tmp_path, dtype):
     np.save(tmp_path / "x.npy", np.eye(2, dtype=dtype))
     matrix = read_matrix(tmp_path / "x.npy")
-    assert (matrix.dtype in (np.float32, np.float64), matrix.tolist()) == (True, [[1, 0], [0, 1]])
+    assert (matrix.dtype in (np.float32, np.float64, np.int32), matrix.tolist()) == (True, [[1, 0], [0, 1]])
 
 
 @pytest.mark.parametrize("header", ["#string_protein_id\talias\tsource", "## string_protein_id ## alias ## source ##"])

@@ -13,7 +13,8 @@ from propagule.api.leaks import without_leaks
 from propagule.api.published import PUBLISHED, published
 from propagule.api.spelling import misspelt_classes
 from propagule.errors import InputError
-from propagule.graph.graph import Graph, checked
+from propagule.graph.checks import checked
+from propagule.graph.graph import Graph
 from propagule.model.targets.classes.answers import Answers, learn_classes
 from propagule.model.targets.classes.given import Given
 from propagule.model.targets.classes.shares import checked_shares
@@ -72,7 +73,7 @@ def classify(
     settings = {"n_neighbors": n_neighbors, "mu": mu, "sharpen": sharpen}
     options = chosen_options(method, METHODS, class_prior=class_prior, **settings)
     check_confidence(min_confidence)
-    given = given_labels(checked(graph).nodes, labels)
+    given = given_labels(checked(graph, keyed=[labels]).nodes, labels)
     if len(given.classes) < 2:
         raise InputError("Labelling needs labels of at least two classes. To find more nodes of one class, use rank.")
     remedy = "Check that the labels are classes and not ids or measurements, or merge the rare ones."

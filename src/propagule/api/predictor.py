@@ -91,7 +91,7 @@ class Predictor:
             columns["label"][columns["confidence"] < min_confidence] = None
         if probabilities:
             columns |= {f"p_{name}": np.nan_to_num(each) for name, each in zip(self.classes, answers.T, strict=True)}
-        nodes = own_nodes(table, None, self._rows.features)
+        nodes = own_nodes(table, None)
         return pd.DataFrame(
             {"node": range(len(answers)) if nodes is None else nodes, **columns, "familiarity": familiarity}
         )

@@ -1,13 +1,17 @@
 """Run a published method on a graph: choose its edges and settings, and turn its scores into probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from propagule.api.given import Given
+from propagule.engine.combination import combine
+from propagule.engine.protocol import Engine
+from propagule.engine.threads import parallel_map
 from propagule.errors import InputError
 from propagule.graph.graph import Graph
+from propagule.neighbours.nearest import Neighbours
 from propagule.neighbours.weights import gaussian, self_tuned
 from propagule.published.poisson import poisson, poisson_probabilities
 from propagule.published.regularised import GRID_K, GRID_MU, ensemble
@@ -30,6 +34,21 @@ def without_guessed_links(graph: Graph) -> Graph:
     return graph.derived(without_guessed_links, lambda: Graph.assemble(graph.nodes, layers, sides=graph.sides))
 
 
+def edges_or_neighbours(graph: Graph, weigh: Callable[[Neighbours], Engine], counts: Sequence[int]) -> list[Engine]:
+    """What the papers' methods run on: the sum of the layers.
+
+    For a table with no given edges, each row's nearest neighbours at each of the `counts` join that sum,
+    with the weights that `weigh` gives them.
+    """
+    edges = graph.edges
+    if edges is not None and (graph.given_layers or graph.features is None):
+        return [edges]
+    assert graph.features is not None
+    lists = {count: graph.features.full.nearest(count) for count in counts if not graph.has_derived((weigh, count))}
+    engines = parallel_map(lambda count: graph.derived((weigh, count), lambda: weigh(lists[count])), counts)
+    return engines if edges is None else [combine([engine, edges], [1, 1]) for engine in engines]
+
+
 def published(
     graph: Graph,
     given: Given,
@@ -47,11 +66,11 @@ def published(
     mus = _settings("mu", mu, GRID_MU if grid else (1.0,), grid, "iuf")
     y = given.one_hot(len(graph))
     if method == "poisson":
-        engine, unit = softened(graph.edges_or_neighbours(self_tuned, ks)[0])
+        engine, unit = softened(edges_or_neighbours(graph, self_tuned, ks)[0])
         u, present = poisson(engine, y)
         scores, probabilities = u / (graph.unit * unit), poisson_probabilities(u, present)
     else:
-        engines, unit = graph.edges_or_neighbours(gaussian, ks), graph.unit
+        engines, unit = edges_or_neighbours(graph, gaussian, ks), graph.unit
         if graph.given_layers:
             engines[0], softer = softened(engines[0], 1 / (min(mus) * unit))
             unit *= softer

@@ -10,12 +10,13 @@ import numpy as np
 from propagule.api.explanation import Explainer
 from propagule.api.leaks import without_leaks
 from propagule.api.paths import Route
-from propagule.api.published import without_guessed_links
+from propagule.api.published import edges_or_neighbours, without_guessed_links
 from propagule.api.ranking import Ranking
-from propagule.api.seeds import named_seeds, negative_rows, seed_rows
+from propagule.api.seeds import named_seeds, negative_rows, seed_rows, seed_sets_in
 from propagule.engine.threads import parallel_map, spans
 from propagule.errors import InputError
-from propagule.graph.graph import Graph, checked
+from propagule.graph.checks import checked
+from propagule.graph.graph import Graph
 from propagule.graph.layers import Layer, largest_unit
 from propagule.graph.views import default_edges
 from propagule.ids import few
@@ -98,7 +99,7 @@ def rank(
     ['b', 'c', 'd', 'a']
     """
     options = _options(method, negatives, trust_all, damping, threshold)
-    nodes = checked(graph).nodes
+    nodes = checked(graph, keyed=[scores], listed=[seeds, negatives]).nodes
     if (seeds is None) == (scores is None):
         raise InputError("Give either seeds, which are a few nodes, or scores, which are a number for many.")
     if scores is not None:
@@ -148,7 +149,7 @@ def rank_many(
     with a warning.
     """
     options = _options(method, negatives, trust_all, damping, threshold)
-    nodes = checked(graph).nodes
+    nodes = checked(graph, listed=[*seed_sets_in(seed_sets).values(), negatives]).nodes
     lists = named_seeds(nodes, seed_sets, negative_rows(nodes, negatives))
     if large := [name for name, seeds in lists.items() if _too_many(seeds, graph)]:
         cause = f"{len(large):,} of the sets ({few(large)}) each cover over a quarter of the graph"
@@ -251,7 +252,7 @@ def _published(graph: Graph, lists: list[Seeds], method: str, options: Mapping[s
             f"The method {method} would ignore the seeds' weights. Leave them out, or use auto or pagerank."
         )
     graph = without_guessed_links(graph)
-    (engine,) = graph.edges_or_neighbours(self_tuned, [10])
+    (engine,) = edges_or_neighbours(graph, self_tuned, [10])
     starts = np.zeros((len(graph), len(lists)))
     for column, seeds in enumerate(lists):
         starts[seeds.rows, column] = seeds.weights

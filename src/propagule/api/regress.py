@@ -11,7 +11,8 @@ from propagule.api.result import Result
 from propagule.api.values import given_values
 from propagule.engine.threads import serial_blas
 from propagule.errors import InputError
-from propagule.graph.graph import Graph, checked
+from propagule.graph.checks import checked
+from propagule.graph.graph import Graph
 from propagule.model.fit import Model
 from propagule.model.reach import answerable, beyond
 from propagule.model.targets.numbers.target import NumberBlend, fit_numbers
@@ -94,7 +95,7 @@ def regress(graph: Graph, values: Any) -> Regression:
     >>> result.doubted, round(float(result.values[41]), -1)
     ([40], 80.0)
     """
-    rows, numbers = given = given_values(checked(graph).nodes, values)
+    rows, numbers = given = given_values(checked(graph, keyed=[values]).nodes, values)
     if len(rows) < FEWEST_VALUES:
         raise InputError(f"Predicting a number needs {FEWEST_VALUES} values or more, not {len(rows)}. Add some.")
     if not np.ptp(numbers):

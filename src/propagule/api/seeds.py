@@ -9,11 +9,10 @@ import pandas as pd
 
 from propagule.api.pvalues import is_p_value, p_value_weights
 from propagule.errors import InputError, PropaguleWarning
-from propagule.graph.edges.columns import words
-from propagule.graph.joins import names_ids
 from propagule.ids import as_index, few, locate, unknown_message
 from propagule.members.seeds import Seeds, Weighted
 from propagule.progress import advise
+from propagule.tables.naming import names_ids, words
 
 
 def negative_rows(nodes: pd.Index, negatives: Any) -> Weighted:
@@ -41,7 +40,7 @@ def seed_rows(nodes: pd.Index, seeds: Any, kind: str = "seeds") -> Weighted:
 def named_seeds(nodes: pd.Index, seed_sets: Any, negatives: Weighted) -> dict[Hashable, Seeds]:
     """The seeds of each set that has some in the graph. Unknown ids get one warning for all sets together."""
     lists, unknown, empty = {}, [], []
-    for name, seeds in _sets(seed_sets).items():
+    for name, seeds in seed_sets_in(seed_sets).items():
         try:
             ids, weights = _ids_and_weights(nodes, seeds, "seeds")
             rows = locate(nodes, ids)
@@ -62,7 +61,8 @@ def named_seeds(nodes: pd.Index, seed_sets: Any, negatives: Weighted) -> dict[Ha
     return lists
 
 
-def _sets(seed_sets: Any) -> Mapping[Hashable, Any]:
+def seed_sets_in(seed_sets: Any) -> Mapping[Hashable, Any]:
+    """Each set's seeds by its name, from a mapping or a frame."""
     if isinstance(seed_sets, Mapping):
         return seed_sets
     if not isinstance(seed_sets, pd.DataFrame) or not {"node", "set"} <= set(seed_sets.columns):

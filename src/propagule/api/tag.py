@@ -12,7 +12,8 @@ from propagule.api.classify import check_memory
 from propagule.api.lists import given_tags
 from propagule.api.result import Result
 from propagule.errors import InputError
-from propagule.graph.graph import Graph, checked
+from propagule.graph.checks import checked
+from propagule.graph.graph import Graph
 from propagule.model.fit import Model, fit
 from propagule.model.reach import answerable
 from propagule.model.targets.tags.target import TagBlend, Tags, tag_views
@@ -115,7 +116,7 @@ def tag(graph: Graph, tags: Any) -> Tagging:
     >>> sorted(tag(graph, known).tags[1])
     ['a', 'b']
     """
-    rows, marks, classes = given = given_tags(checked(graph).nodes, tags)
+    rows, marks, classes = given = given_tags(checked(graph, keyed=[tags]).nodes, tags)
     if len(rows) < FEWEST_LISTS:
         raise InputError(f"Tagging needs the tags of {FEWEST_LISTS} nodes or more, not {len(rows)}. Add some.")
     if (marks == marks[0]).all():

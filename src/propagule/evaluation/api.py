@@ -19,7 +19,8 @@ from propagule.evaluation.draws import Draw
 from propagule.evaluation.jobs import LabellingJob, RankingJob, labelling_job, ranking_job, recovery_job
 from propagule.evaluation.result import Evaluation
 from propagule.evaluation.targets import NumbersJob, PooledJob, TagsJob
-from propagule.graph.graph import Graph, checked
+from propagule.graph.checks import checked
+from propagule.graph.graph import Graph
 from propagule.ids import as_index, locate, unknown_message
 from propagule.options import chosen_options
 from propagule.progress import quietly, stage
@@ -91,7 +92,8 @@ def evaluate(
     """
     _check_whole("random_state", random_state, 0)
     named = None if methods is None else _named(methods)
-    job = _job(checked(graph), labels, seeds, task, named, positive, random_state)
+    graph = checked(graph, keyed=[labels], listed=[seeds])
+    job = _job(graph, labels, seeds, task, named, positive, random_state)
     chosen = _methods(job, named)
     shares = _values("wrong", wrong, "shares from 0 to below 1, such as 0.3", lambda value: 0 <= value < 1)
     selections, showing = _selections(job, known, draws, random_state)

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from propagule.dtypes import usual_dtype
 from propagule.engine.assembly import Entries, assemble
 from propagule.engine.local import LocalEngine, LocalOperator
 from propagule.engine.rows import GRAIN, SparseRows, extremes
 from propagule.engine.threads import parallel_map, spans
 from propagule.errors import InputError
 from propagule.graph.edges.edge_list import SIGNED_WEIGHTS, EdgeList
-from propagule.graph.edges.parsing import usual_type
 from propagule.graph.layers import SOLE_NAME, Layer, check_layer_count
 from propagule.ids import as_index, few, locate, make_index
 
@@ -95,7 +95,7 @@ def _from_matrix(name: str, adjacency: Any, directed: bool) -> Layer:
     if not 0 < shape[0] <= MOST_NODES:
         raise InputError(f"A graph has from 1 to {MOST_NODES:,} nodes, but this matrix has {shape[0]:,} rows.")
     if not sparse.issparse(adjacency):
-        adjacency = sparse.csr_array(adjacency.astype(usual_type(adjacency.dtype), copy=False))
+        adjacency = sparse.csr_array(adjacency.astype(usual_dtype(adjacency.dtype), copy=False))
     # Repeats of a truth value do not add up, and SciPy knows how to keep them so.
     as_it_is = adjacency.format in ("csr", "csc") or (adjacency.format == "coo" and adjacency.dtype != bool)
     matrix = adjacency if as_it_is else adjacency.tocsr()

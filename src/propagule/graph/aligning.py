@@ -5,26 +5,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from scipy import sparse
 
 from propagule.errors import InputError
 from propagule.graph.joins import (
     SEARCHED_COLUMNS,
-    cell_text,
     counts_rows,
     find_key,
     first_number,
     match_rows,
-    names_ids,
-    spare_rows,
     transposed,
-    with_more_nodes,
+    with_spare_rows,
     without_rows,
 )
 from propagule.graph.layers import Layer
-from propagule.ids import as_index, few, make_index
+from propagule.ids import as_index, as_text, few, make_index, texts
 from propagule.progress import advise, logger
 from propagule.tables.inference import typed_table
+from propagule.tables.naming import names_ids
 from propagule.tables.table import Table, as_table
 
 if TYPE_CHECKING:
@@ -60,7 +59,8 @@ def aligned(
                 "they are in the order of the nodes' numbers, pass a data frame with those as its index."
             )
         return table, nodes, sides
-    places = match_rows(nodes, sides, make_index(ids, size), name)
+    ids = make_index(ids, size)
+    places = match_rows(nodes, sides, ids, name)
     if sides is None and (places < 0).any():
         sides = _kinds(layers, places >= 0)
     if len(lacking := without_rows(places, sides)):
@@ -68,12 +68,7 @@ def aligned(
             f"The features have no row for node {few(nodes[lacking], 3)}. Index them by node id, or drop their ids "
             "and call reset_index(drop=True) if they are in node order."
         )
-    if len(spare := spare_rows(places, size)) and grow:
-        logger.info(f"Rows of features with no edge, kept as nodes: {len(spare):,}.")
-        nodes, sides = with_more_nodes(nodes, sides, as_index(ids)[spare], name, places)
-        places = np.concatenate([places, spare])
-    elif len(spare):
-        advise(f"Left out {len(spare):,} rows of features that are not in the graph: {few(ids[spare])}.")
+    nodes, sides, places = with_spare_rows(nodes, sides, places, ids, name, grow=grow)
     logger.info(f"Features are matched to the nodes by {'their index' if column is None else f'column {column!r}'}.")
     if column is not None or (places < 0).any():  # The roles are inferred before rows of gaps are added.
         roles: dict[Hashable, str] = {} if column is None else {column: "id"}
@@ -81,25 +76,33 @@ def aligned(
     return table if np.array_equal(places, np.arange(size)) else table.take(places), nodes, sides
 
 
-def own_nodes(source: Any, nodes: Any, features: "Features") -> Any:
+def own_nodes(source: Any, nodes: Any) -> Any:
     """The ids of a graph that is made of the table `source` alone: `nodes`, or else its index, or else None."""
     index = _index_of(source)
-    is_plain = index is None or index.equals(pd.RangeIndex(features.size))
+    is_plain = index is None or index.equals(pd.RangeIndex(len(index)))
     if nodes is not None and not is_plain and len(nodes := as_index(nodes)) == len(index):
-        ours, theirs = cell_text(nodes), cell_text(index)
+        ours, theirs = texts(nodes), texts(index)
         if not ours.equals(theirs) and ours.sort().equals(theirs.sort()) and not counts_rows(nodes):
             raise InputError(
                 "The nodes are the table's index in another order, so its rows would get each other's ids. Leave "
                 "out nodes, or pass table.loc[nodes]."
             )
-    key = features.schema.key if features.schema else None
-    if nodes is None and is_plain and isinstance(source, pd.DataFrame) and key in source and names_ids(key):
-        cells = source[key]
-        if cells.dtype.kind in "iu" and cells.between(0, len(cells) - 1).any() and not cells.equals(index.to_series()):
-            advise(
-                f"The nodes are the row numbers, not the column {key!r}. To use that, pass table.set_index({key!r})."
-            )
     return index if nodes is None else nodes
+
+
+def rival_ids(source: Any, features: "Features") -> pd.Index | None:
+    """A table's column of ids, under its name, if some of them are the numbers by which other rows go as nodes."""
+    key, index = features.schema and features.schema.key, _index_of(source)
+    if not names_ids(key) or (index is not None and (names_ids(index.name) or index.dtype.kind not in "iu")):
+        return None
+    table = as_table(source[[key]] if isinstance(source, pd.DataFrame) and key in source else source)
+    ids = texts(table.column(table.schema.position(key)))
+    numbers = ids.filter(pc.utf8_is_digit(ids))
+    nodes = as_text(pd.RangeIndex(features.size) if index is None else index)
+    if not len(numbers) or ids.equals(nodes) or not pc.is_in(nodes, numbers).true_count:
+        return None
+    advise(f"The nodes are the row numbers, not the column {key!r}. To use that, pass nodes=table[{key!r}].")
+    return as_index(ids).rename(key)
 
 
 def _kinds(layers: Sequence[Layer], has_row: np.ndarray) -> np.ndarray | None:
@@ -128,9 +131,9 @@ def _ids_in(
                 columns[name] = table.column(place)
     for name, cells in columns.items():
         if name in roles and find_key(nodes, sides, {"id": cells}):
-            return as_index(cell_text(cells)), name, name
+            return as_index(texts(cells)), name, name
     if key := find_key(nodes, sides, columns | ({} if index is None or is_plain else {"": index})):
-        ids = as_index(cell_text(columns[key]))
+        ids = as_index(texts(columns[key]))
         # The nodes of a bare matrix are only its row numbers, which a table's own ids need not be.
         is_bare = isinstance(nodes, pd.RangeIndex) and nodes.equals(pd.RangeIndex(size))
         if not is_bare or first_number(ids, size) == 0:

@@ -9,10 +9,7 @@ import numpy as np
 import pandas as pd
 
 from propagule.atomic import replacing
-from propagule.engine.combination import combine
 from propagule.engine.protocol import Engine, Operator
-from propagule.engine.threads import parallel_map
-from propagule.errors import InputError
 from propagule.graph.adjacency import from_edge_list, from_matrices
 from propagule.graph.arrays import graph_arrays
 from propagule.graph.edges.edge_list import EdgeList, stack_layers, without_spaced_twins
@@ -22,7 +19,6 @@ from propagule.ids import as_index, few, make_index
 
 if TYPE_CHECKING:
     from propagule.graph.features import Features
-    from propagule.neighbours.nearest import Neighbours
 
 Value = TypeVar("Value")
 
@@ -59,6 +55,7 @@ class Graph:
     layers: tuple[Layer, ...]
     table: "Features | None"
     sides: np.ndarray | None
+    rival_ids: pd.Index | None = None  # A frame's column of ids that could be mistaken for its row numbers, the nodes.
     _derived: dict[Hashable, Any]
 
     def __init__(self, adjacency: Any, nodes: Any = None, features: Any = None, directed: bool = False) -> None:
@@ -131,13 +128,17 @@ class Graph:
         -------
         The graph, with a node for each row.
         """
-        from propagule.graph.aligning import own_nodes  # Imported here because an edge list needs none of it.
+        from propagule.graph.aligning import (
+            own_nodes,
+            rival_ids,
+        )  # Imported here because an edge list needs none of it.
         from propagule.graph.features import Features
 
         options = {"links": links, "schema": schema, "text_model": text_model, "embedding": embedding}
         features = Features.from_table(table, metric, **options)
-        nodes = own_nodes(table, nodes, features)
-        return cls.assemble(make_index(nodes, features.size)).with_encoded(features)
+        graph = cls.assemble(make_index(own_nodes(table, nodes), features.size)).with_encoded(features)
+        graph.__dict__["rival_ids"] = rival_ids(table, features) if nodes is None else None
+        return graph
 
     @classmethod
     def assemble(
@@ -253,19 +254,9 @@ class Graph:
             self._derived[key] = build()
         return self._derived[key]
 
-    def edges_or_neighbours(self, weigh: "Callable[[Neighbours], Engine]", counts: Sequence[int]) -> list[Engine]:
-        """What the papers' methods run on: the sum of the layers.
-
-        For a table with no given edges, each row's nearest neighbours at each of the `counts` join that sum,
-        with the weights that `weigh` gives them.
-        """
-        edges = self.edges
-        if edges is not None and (self.given_layers or self.features is None):
-            return [edges]
-        assert self.features is not None
-        lists = {count: self.features.full.nearest(count) for count in counts if (weigh, count) not in self._derived}
-        engines = parallel_map(lambda count: self.derived((weigh, count), lambda: weigh(lists[count])), counts)
-        return engines if edges is None else [combine([engine, edges], [1, 1]) for engine in engines]
+    def has_derived(self, key: Hashable) -> bool:
+        """Whether `derived` has a value for `key` already."""
+        return key in self._derived
 
     def _layers_beside_table(self) -> list[Layer]:
         """Those that do not follow from `table`."""
@@ -290,13 +281,3 @@ class Graph:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_derived": {}}
-
-
-def checked(graph: Any) -> Graph:
-    """The first argument of a public function, which must be a Graph."""
-    if not isinstance(graph, Graph):
-        raise InputError(
-            f"Expected a Graph, not {type(graph).__name__}. Build one with Graph(adjacency), Graph.from_edges(edges), "
-            "Graph.from_features(table) or read_graph(path)."
-        )
-    return graph

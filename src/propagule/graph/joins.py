@@ -13,23 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.graph.edges.columns import KIND_WORDS, is_row_number, words
-from propagule.ids import TEXT, as_index, as_text, few, fold, sole_match, tidy
-from propagule.progress import advise
+from propagule.ids import TEXT, as_index, as_text, few, loose, sole_match, texts, warn_of_loose_matches
+from propagule.progress import advise, logger
+from propagule.tables.naming import ID_WORDS, is_row_number, names_ids, words
 
-ID_WORDS = {"id", "ids", "node", "nodes", "name", "barcode", "key"}
 SEARCHED_COLUMNS = 100  # Further right, only a column that is named like ids is looked at.
 SAMPLE = 30  # Cells that show a column to hold repeats or fractions, which spares reading it all.
 NEARLY_ALL = 0.8  # With this share of distinct cells a column is ids with a fault, which is then refused.
 FEWEST_ROWS = 10  # In fewer, a column of counts can equal the nodes' numbers by chance.
 
 _WHOLE = r"^(0|[1-9]\d{0,17})$"
-
-
-def names_ids(name: Hashable) -> bool:
-    """Whether a column's name suggests ids, as `id`, `user_id` and `account` do."""
-    parts = words(name) if isinstance(name, str) else []
-    return bool(parts) and (parts[0] == "id" or parts[-1] in ID_WORDS or parts[-1].removesuffix("s") in KIND_WORDS)
 
 
 def find_key(nodes: pd.Index, sides: np.ndarray | None, columns: Mapping[Hashable, Any]) -> Hashable | None:
@@ -39,7 +32,7 @@ def find_key(nodes: pd.Index, sides: np.ndarray | None, columns: Mapping[Hashabl
     the name counts first: `id` or `node`; then another name for ids, or a column of words; then row labels saved by
     pandas or R; then any other numbers.
     """
-    known, size = _loose(as_text(nodes)), len(next(iter(columns.values()), ()))
+    known, size = loose(as_text(nodes)), len(next(iter(columns.values()), ()))
     counted = first_number(nodes, size)
     fits: dict[Hashable, tuple[int, int, bool]] = {}
     cells: dict[Hashable, pa.Array] = {}
@@ -47,7 +40,7 @@ def find_key(nodes: pd.Index, sides: np.ndarray | None, columns: Mapping[Hashabl
         is_plain = " ".join(words(name)) in ("id", "node", "node id")
         if not is_plain and not ((place < SEARCHED_COLUMNS or names_ids(name)) and _may_be_ids(column)):
             continue
-        cells[name] = _loose(qualified(cell_text(column), name, nodes, sides))
+        cells[name] = loose(qualified(texts(column), name, second_prefix(nodes, sides)))
         found = pc.is_in(known, cells[name], skip_nulls=True).true_count
         distinct = pc.count_distinct(cells[name]).as_py()
         if is_plain and found:
@@ -85,15 +78,15 @@ def match_rows(nodes: pd.Index, sides: np.ndarray | None, ids: pd.Index, name: H
     Nodes and rows that are left over are paired, with a warning, if they differ only as typing and spreadsheets make
     them: in letter case, spaces, leading zeros or a final ".0".
     """
-    wanted, among = as_text(nodes), qualified(as_text(ids), name, nodes, sides)
+    wanted, among = as_text(nodes), qualified(as_text(ids), name, second_prefix(nodes, sides))
     places = sole_match(among, wanted)
     lost, spare = np.flatnonzero(places < 0), spare_rows(places, len(ids))
     if len(lost) and len(spare):
-        left, right = _loose(wanted.take(lost)), _loose(among.take(spare))
+        left, right = loose(wanted.take(lost)), loose(among.take(spare))
         partners = np.where(sole_match(left, left) >= 0, sole_match(right, left), -1)
-        if len(found := lost[partners >= 0]):
-            places[found] = spare[partners[partners >= 0]]
-            advise(f"Matched despite letter case, spaces or zeros: {few(ids[places[found]])} to {few(nodes[found])}.")
+        found = lost[partners >= 0]
+        places[found] = spare[partners[partners >= 0]]
+        warn_of_loose_matches(ids[places[found]], nodes[found])
     ends = {str(nodes[lost[0]]), str(ids[spare[0]])} if len(lost) == len(spare) == 1 else None
     if ends == {"0", str(len(ids))} and None not in (first_number(nodes, len(ids)), first_number(ids, len(ids))):
         raise InputError(
@@ -108,18 +101,28 @@ def spare_rows(places: np.ndarray, size: int) -> np.ndarray:
     return np.flatnonzero(np.bincount(places[places >= 0], minlength=size) == 0)
 
 
-def with_more_nodes(
-    nodes: pd.Index, sides: np.ndarray | None, ids: pd.Index, name: Hashable, places: np.ndarray
-) -> tuple[pd.Index, np.ndarray | None]:
-    """The nodes and their sides, followed by the `ids` of spare rows, which are of the kind that the other rows are."""
-    text = qualified(as_text(ids), name, nodes, sides)
+def with_spare_rows(
+    nodes: pd.Index, sides: np.ndarray | None, places: np.ndarray, ids: pd.Index, name: Hashable, *, grow: bool
+) -> tuple[pd.Index, np.ndarray | None, np.ndarray]:
+    """The nodes, their sides and their `places` from `match_rows`, once the rows that are no node are dealt with.
+
+    With `grow`, those become the last nodes, of the kind that the other rows are. Otherwise they are left out.
+    """
+    if not len(spare := spare_rows(places, len(ids))):
+        return nodes, sides, places
+    ids = ids[spare]
+    if not grow:
+        advise(f"Left out {len(spare):,} rows of the table that are not in the graph: {few(ids)}.")
+        return nodes, sides, places
+    logger.info(f"Rows of features with no edge, kept as nodes: {len(spare):,}.")
+    text = qualified(as_text(ids), name, second_prefix(nodes, sides))
     if sides is not None:
         sides = np.pad(sides, (0, len(ids)), constant_values=np.bincount(sides[places >= 0]).argmax())
     if nodes.dtype == TEXT:
         ids = as_index(text)
     elif nodes.dtype.kind in "iu" and pc.all(pc.match_substring_regex(text, _WHOLE)).as_py():
         ids = as_index(text.cast(pa.int64()))
-    return nodes.append(ids).rename(None), sides
+    return nodes.append(ids).rename(None), sides, np.concatenate([places, spare])
 
 
 def first_number(nodes: pd.Index, size: int) -> int | None:
@@ -137,7 +140,7 @@ def first_number(nodes: pd.Index, size: int) -> int | None:
 
 def counts_rows(column: Any) -> bool:
     """Whether a column only counts the rows in order, from 0 or from 1."""
-    cells = cell_text(column)
+    cells = texts(column)
     return any(cells.equals(as_text(pd.RangeIndex(first, first + len(cells)))) for first in (0, 1))
 
 
@@ -165,30 +168,22 @@ def transposed(shape: tuple[int, ...], size: int) -> str:
     return f" The matrix has {size:,} columns, so it seems to be transposed, as genes × cells are. Transpose it."
 
 
-def cell_text(column: Any) -> pa.Array:
-    """A column of pandas or Arrow as the text of ids."""
-    return tidy(as_text(as_index(column)))
-
-
 def _may_be_ids(column: Any) -> bool:
     if isinstance(column, pa.ChunkedArray) and pa.types.is_nested(column.type):
         return False
-    cells = cell_text(column[:SAMPLE]).drop_null().to_pylist()
+    cells = texts(column[:SAMPLE]).drop_null().to_pylist()
     fractions = any(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?", cell) for cell in cells)
     return not fractions and len(set(cells)) > len(cells) // 2
 
 
-def _loose(text: pa.Array) -> pa.Array:
-    """Ids without the differences that typing and spreadsheets bring."""
-    text = fold(text)
-    if pc.or_(pc.starts_with(text, "0"), pc.ends_with(text, ".0")).true_count:
-        return pc.replace_substring_regex(text, r"^0*(\d+?)(\.0)?$", r"\1")
-    return text
-
-
-def qualified(ids: pa.Array, name: Hashable, nodes: pd.Index, sides: np.ndarray | None) -> pa.Array:
-    """Ids under the name of a bipartite graph's second column, with the prefix that they have there."""
-    prefix = second_prefix(nodes, sides)
-    if prefix is None or set(words(prefix)) - ID_WORDS != set(words(name)) - ID_WORDS:
+def qualified(ids: pa.Array, name: Hashable, prefix: str | None) -> pa.Array:
+    """Ids under the `name` of a bipartite graph's second column, with the `prefix` that they have there."""
+    if prefix is None or not name or _kind_in(prefix) != _kind_in(name):
         return ids
-    return pc.if_else(pc.starts_with(ids, f"{prefix}:"), ids, pc.utf8_replace_slice(ids, 0, 0, f"{prefix}:"))
+    has_prefix = pc.starts_with(ids, f"{prefix}:", ignore_case=True)
+    return pc.if_else(has_prefix, ids, pc.utf8_replace_slice(ids, 0, 0, f"{prefix}:"))
+
+
+def _kind_in(name: Hashable) -> set[str]:
+    """The same for `device` and `device_id`."""
+    return set(words(name)) - ID_WORDS or set(words(name))

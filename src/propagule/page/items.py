@@ -14,7 +14,8 @@ from PIL import Image
 from propagule.api.paths import Route
 from propagule.engine.protocol import Engine
 from propagule.graph.graph import Graph
-from propagule.io.formats.table import Columns, texts
+from propagule.ids import texts
+from propagule.io.formats.table import Columns
 from propagule.io.inputs.names import Directory
 from propagule.io.inputs.rounds import name_beside_results
 from propagule.report.page import OWN_COLUMNS, text

@@ -9,7 +9,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from propagule.errors import InputError
-from propagule.graph.graph import Graph, checked
+from propagule.graph.checks import checked
+from propagule.graph.graph import Graph
 from propagule.ids import locate
 
 # These bound a page's size, whatever the size of the data.

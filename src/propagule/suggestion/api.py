@@ -13,7 +13,8 @@ from propagule.engine.protocol import Engine
 from propagule.engine.sampling import sample_rows
 from propagule.engine.threads import serial_blas
 from propagule.errors import InputError
-from propagule.graph.graph import Graph, checked
+from propagule.graph.checks import checked
+from propagule.graph.graph import Graph
 from propagule.graph.views import default_edges, neighbour_edges
 from propagule.ids import locate
 from propagule.model.targets.classes.given import Given
@@ -55,7 +56,7 @@ def suggest(
     -------
     The ids, the most useful first.
     """
-    given = given_for(checked(graph).nodes, {} if labels is None else labels, task)
+    given = given_for(checked(graph, keyed=[labels], listed=[skip]).nodes, {} if labels is None else labels, task)
     allowed = _allowed(graph, given.rows, skip, count)
     if not count:
         return []

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from propagule.dtypes import decoded
 from propagule.errors import InputError
 from propagule.ids import fold, tidy
 
@@ -23,11 +24,6 @@ _QUANTITY = (
 )
 _ENTRY = r"(-?\d+\.?\d*([eE][-+]?\d+)?|nan)"
 _VECTOR = rf"^\[\s*{_ENTRY}([,\s]+{_ENTRY})+\s*\]$"
-
-
-def is_text(column: pa.ChunkedArray) -> bool:
-    """Whether the cells are strings."""
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
 def _spelt_with(decimal: str) -> str:
@@ -152,7 +148,7 @@ class Words(NamedTuple):
 
 def to_words(column: pa.ChunkedArray) -> Words:
     """Any column as words. A final full stop is ignored. So is the ".0" that a gap gives to integers."""
-    encoded = (column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column).combine_chunks()
+    encoded = decoded(column).combine_chunks()
     if pa.types.is_floating(encoded.type):
         encoded = pc.if_else(pc.is_nan(encoded), None, encoded)
         if pc.all(pc.and_(pc.equal(pc.floor(encoded), encoded), pc.less(pc.abs(encoded), 2.0**63))).as_py():

@@ -11,11 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from propagule.dtypes import decoded, is_text
 from propagule.engine.sampling import sample_rows
 from propagule.errors import InputError
-from propagule.tables.cells import Parsed, Words, is_text, parse_numbers, to_words, unclear_mark, words_per_cell
+from propagule.tables.cells import Parsed, Words, parse_numbers, to_words, unclear_mark, words_per_cell
 from propagule.tables.dates import century_start, day_comes_first, look_like_dates, parse_dates
-from propagule.tables.naming import Hint, hint_of, words_of
+from propagule.tables.naming import Hint, hint_of
+from propagule.tables.naming import words as name_words
 from propagule.tables.schema import NUMBERS, Column
 from propagule.tables.table import holds_vectors, to_floats
 
@@ -43,8 +45,7 @@ def read_column(cells: pa.ChunkedArray, name: Hashable, role: str | None, mark: 
     """Read a column in the `role` that it was given, or else judge it. `mark` is the file's decimal mark."""
     if role is None and hint_of(name) == "label":
         return Reading(Column("label", "by its name"), cells)
-    declared = pa.types.is_dictionary(cells.type)
-    cells = cells.cast(cells.type.value_type) if declared else cells
+    declared, cells = pa.types.is_dictionary(cells.type), decoded(cells)
     if holds_vectors(cells):
         if role not in (None, "number", "unused", "label"):
             raise InputError(f"Column {name!r} holds lists of numbers, so it cannot have the role {role!r}.")
@@ -135,7 +136,7 @@ def _judge_numbers(values: np.ndarray, cells: pa.ChunkedArray, name: Hashable) -
             return Column("date")
     # Measurements are not all of one great length, as card and phone numbers are, unless they are times.
     digits = len(str(int(low))) if low > 0 and len(str(int(low))) == len(str(int(high))) else 0
-    named = hint == "thing" and (len(words_of(name)) == 1 or digits > 5)  # Not "spend per customer".
+    named = hint == "thing" and (len(name_words(name)) == 1 or digits > 5)  # Not "spend per customer".
     if len(values) >= MANY and (named or (digits >= 10 and str(int(high)) > "21" and np.any(values % 10))):
         column = _judge_tokens(to_words(cells), hint)
         if column == _LINK or (named and column.role == "id"):
@@ -175,7 +176,7 @@ def _are_phrases(words: pa.Array, name: Hashable) -> bool:
     """Whether the cells are language. Names, makes and addresses have several words too, so they need more."""
     if pc.all(pc.string_is_ascii(words)).as_py() and not pc.any(pc.match_substring(words, " ")).as_py():
         return False
-    hint = "" if "".join(words_of(name)).endswith("mail") else hint_of(name)  # With spaces, it is the message.
+    hint = "" if "".join(name_words(name)).endswith("mail") else hint_of(name)  # With spaces, it is the message.
     if _share(words, r"^\d+\w?,? \pL") > MOST and not hint:  # A house number.
         hint = "thing"
     return words_per_cell(words) >= {"": 1.75, "code": 3, "name": 3}.get(hint, FEW)

@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from propagule.dtypes import decoded, is_text, usual_column, usual_dtype
 from propagule.errors import InputError
 from propagule.tables.annotated import Measured, cell_values, is_annotated
-from propagule.tables.cells import is_text, parse_vectors
+from propagule.tables.cells import parse_vectors
 from propagule.tables.dates import to_seconds
 from propagule.tables.schema import NUMBERS, Schema
 
@@ -119,18 +120,13 @@ def _to_arrow(values: Any) -> pa.ChunkedArray:
         # Numbers and text together, objects of any class, or text with half of an emoji.
         texts = pd.Series(values, dtype=object).map(lambda cell: str(cell).encode(errors="replace"), na_action="ignore")
         column = pa.array(texts, pa.string(), from_pandas=True)
-    column = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
+    column = usual_column(pa.chunked_array([column]) if isinstance(column, pa.Array) else column)
     kind = column.type
     if pa.types.is_dictionary(kind):
-        plain = [chunk.dictionary.cast(pa.large_string()) if kind.value_type == pa.string_view() else chunk.dictionary
-                 for chunk in column.chunks]  # fmt: skip
-        decoded = pa.chunked_array([part.take(chunk.indices) for part, chunk in zip(plain, column.chunks, strict=True)])
-        return _to_arrow(decoded).dictionary_encode()
+        return _to_arrow(decoded(column)).dictionary_encode()
     if pa.types.is_boolean(kind):
         return column.cast(pa.int8())
-    if pa.types.is_float16(kind):
-        return column.cast(pa.float32())
-    if pa.types.is_null(kind) or pa.types.is_decimal(kind) or kind == pa.string_view():
+    if pa.types.is_null(kind) or pa.types.is_decimal(kind):
         return column.cast(pa.large_string())
     if is_text(column):
         return parse_vectors(column)
@@ -144,10 +140,7 @@ def _to_arrow(values: Any) -> pa.ChunkedArray:
 
 
 def _native(values: np.ndarray) -> np.ndarray:
-    """In a type that SciPy, Arrow and Numba all hold: the machine's byte order, and floats of 32 or 64 bits."""
-    if values.dtype.kind == "f":
-        return values.astype(np.float32 if values.dtype.itemsize <= 4 else np.float64, copy=False)
-    return values.astype(values.dtype.newbyteorder("="), copy=False)
+    return values.astype(usual_dtype(values.dtype), copy=False)
 
 
 def _table(cells: Any, names: Iterable[Hashable]) -> Table:

@@ -64,12 +64,12 @@ def open_session(options: Namespace, data: "Dataset") -> "Session":
     """Read what is known and the earlier answers, and work out what to show first."""
     from propagule.cli.findings import own_columns
     from propagule.cli.inputs import load_seeds
-    from propagule.io.formats.table import first_named
     from propagule.io.inputs.rounds import LABEL_COLUMNS
     from propagule.page.answers import AnswerFile
     from propagule.page.items import Items
     from propagule.page.session import Session
     from propagule.page.tasks import LabellingTask, ReviewTask, Task
+    from propagule.tables.naming import first_named
 
     task: Task
     if options.seeds:

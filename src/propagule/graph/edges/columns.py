@@ -1,8 +1,7 @@
 """Decide which columns of an edge table are the two ends and the weight, from their names and a sample of rows."""
 
-import re
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -19,7 +18,7 @@ from propagule.graph.edges.samples import (
     shared_values,
 )
 from propagule.ids import few
-from propagule.tables.naming import hint_of
+from propagule.tables.naming import KIND_WORDS, find_column, hint_of, is_row_number, words
 
 SAMPLE_ROWS = 1000
 
@@ -43,10 +42,6 @@ NOT_WEIGHT_WORDS = {
 }  # fmt: skip
 # A column whose name ends in one of these words holds no nodes.
 MEASURE_WORDS = {"time", "timestamp", "datetime", "date", "weight", "score", "probability", "similarity", "amount"}
-KIND_WORDS = {
-    "account", "actor", "address", "author", "book", "card", "customer", "device", "disease", "document", "drug",
-    "email", "gene", "group", "ip", "item", "merchant", "movie", "paper", "phone", "product", "tag", "user", "word",
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -62,25 +57,6 @@ class EdgeColumns:
         weights = "no weights" if self.weight is None else f"weights from column {self.weight!r}"
         layers = "" if self.layer is None else f", layers from column {self.layer!r}"
         return f"ends from columns {self.source!r} and {self.target!r}, {weights}{layers}"
-
-
-def words(name: Hashable) -> list[str]:
-    """The words of a column's name: `FromNodeId` and `from_node_id` give the same."""
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
-
-
-def find_column(columns: Sequence[Hashable], wanted: Hashable) -> Hashable:
-    """The column that the user means: by name, by name in another letter case, or by position from 1 or "last"."""
-    names = list(columns)
-    for spell in (str, lambda name: str(name).strip("# ").lower()):
-        for name in names:
-            if spell(name) == spell(wanted):
-                return name
-    if str(wanted).isdecimal() and 1 <= int(str(wanted)) <= len(names):
-        return names[int(str(wanted)) - 1]
-    if wanted == "last":
-        return names[-1]
-    raise InputError(f"There is no column {wanted!r}. The columns are {few(names, 15)}.")
 
 
 def choose_columns(
@@ -219,11 +195,6 @@ def _others_look_more_like_ends(sample: pd.DataFrame) -> bool:
     least = max(min(len(set(cell_texts(sample[name]))) for name in sample.columns[:2]), 2)
     texts = [cells for _, cells in sample.items() if len(set(cell_texts(cells))) >= least and not is_numeric(cells)]
     return any(shared_values(*pair) > 0.1 for pair in combinations(texts, 2))
-
-
-def is_row_number(name: Hashable) -> bool:
-    """Whether this is what pandas and R call the row numbers that they save."""
-    return name == "" or str(name).startswith("Unnamed: ")
 
 
 def _first_two_are_ends(three: pd.DataFrame, has_header: bool) -> bool:

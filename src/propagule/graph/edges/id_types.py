@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from propagule.dtypes import decoded
 from propagule.errors import InputError
 from propagule.ids import TEXT, as_index, as_text
 
@@ -44,13 +45,7 @@ def as_ids(column: pd.Series) -> pd.Index:
             )
         )
     if isinstance(column.dtype, pd.ArrowDtype):
-        values = pa.array(column.array)
-        if pa.types.is_dictionary(values.type):
-            values = values.cast(values.type.value_type)
-        if values.type == pa.uuid():  # Before version 26, Arrow would hand pandas their bytes.
-            values = pa.array([value and str(value) for value in values.to_pylist()], pa.large_string())
-        if pa.types.is_string_view(values.type):
-            values = values.cast(pa.large_string())
+        values = decoded(pa.array(column.array))
         if pa.types.is_integer(values.type) and values.null_count:
             wide = values.cast(pa.uint64() if pa.types.is_unsigned_integer(values.type) else pa.int64())
             return pd.Index(

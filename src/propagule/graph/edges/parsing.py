@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from propagule.dtypes import usual_dtype
 from propagule.errors import InputError, PropaguleWarning
 from propagule.graph.edges.columns import SAMPLE_ROWS, EdgeColumns, check_one_kind, choose_columns, names_one_kind
 from propagule.graph.edges.edge_list import EdgeList, keep_sound_edges
@@ -86,15 +87,8 @@ def _as_frame(edges: Any) -> pd.DataFrame:
             frame[2] = [attributes.get("weight", 1.0) for attributes in frame[2]]
     if not len(frame):
         raise InputError("There are no edges.")
-    odd = {name: usual_type(kind) for name, kind in frame.dtypes.items() if usual_type(kind) != kind}
+    odd = {name: usual_dtype(kind) for name, kind in frame.dtypes.items() if usual_dtype(kind) != kind}
     return frame.astype(odd) if odd else frame
-
-
-def usual_type(kind: Any) -> Any:
-    """A type with the same values that pandas and SciPy can work on: in this machine's byte order, and not float16."""
-    if not isinstance(kind, np.dtype):
-        return kind
-    return np.promote_types(kind, np.float32) if kind.kind == "f" else kind.newbyteorder("=")
 
 
 def _from_python(values: Any) -> pd.DataFrame:

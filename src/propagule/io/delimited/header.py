@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from propagule.graph.edges.columns import END_WORDS, KIND_WORDS, TWIN_WORDS, are_pair, words
+from propagule.graph.edges.columns import END_WORDS, TWIN_WORDS, are_pair
 from propagule.tables.cells import GAPS, NUMBER
+from propagule.tables.naming import KIND_WORDS, words
 
 HEADER_WORDS = KIND_WORDS.union(
     *END_WORDS,

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from propagule.dtypes import usual_dtype
 from propagule.errors import InputError
 from propagule.graph.adjacency import MOST_NODES
 from propagule.ids import few
@@ -36,8 +37,7 @@ def read_matrix(path: Path) -> Any:
         raise InputError(f"It holds an array of {matrix.dtype} with the shape {matrix.shape}, not rows of numbers.")
     if matrix.shape[0] > MOST_NODES:
         raise InputError(f"It declares {matrix.shape[0]:,} rows, and the limit is {MOST_NODES:,}.")
-    if matrix.dtype.char == "e" or not matrix.dtype.isnative:  # Neither SciPy nor Numba takes these.
-        matrix = matrix.astype(np.result_type(matrix.dtype.newbyteorder("="), np.float32))
+    matrix = matrix.astype(usual_dtype(matrix.dtype), copy=False)
     return matrix if matrix.ndim == 2 else matrix.reshape(matrix.shape[0], -1)
 
 

@@ -1,7 +1,6 @@
 """Read Parquet: one file, or a folder of parts, with the columns that only its metadata or its folders' names hold."""
 
 import re
-import uuid
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import dataset
 
+from propagule.dtypes import usual_column
 from propagule.engine.threads import thread_count
 from propagule.errors import InputError
 from propagule.io.delimited.splitting import check_columns
@@ -47,7 +47,7 @@ class Parquet:
             scanner = self._parts.scanner(columns=stored, use_threads=thread_count() > 1)
             table = scanner.to_table() if rows is None else scanner.head(rows)
         return {
-            name: _plain(table[self._stored[name]]) if name in self._stored else self._ranges[name][:rows]
+            name: usual_column(table[self._stored[name]]) if name in self._stored else self._ranges[name][:rows]
             for name in names
         }
 
@@ -73,15 +73,3 @@ def _range_index(parts: dataset.Dataset) -> dict[Hashable, pa.ChunkedArray]:
         return {}
     column = pa.chunked_array([np.arange(numbers.start, numbers.stop, numbers.step) for numbers in ranges])
     return {"Unnamed: 0" if name is None else str(name): column}
-
-
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """In a type that Arrow's routines and pandas all accept."""
-    kind = column.type
-    if getattr(kind, "storage_type", kind) == pa.binary(16):
-        cells = (
-            value if isinstance(value, uuid.UUID | None) else uuid.UUID(bytes=value) for value in column.to_pylist()
-        )
-        return pa.chunked_array([[cell and str(cell) for cell in cells]], pa.string())
-    usual = {pa.string_view(): pa.large_string(), pa.float16(): pa.float32()}
-    return column.cast(usual[kind]) if pa.types.is_string_view(kind) or pa.types.is_float16(kind) else column

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.graph.edges.columns import SAMPLE_ROWS, words
-from propagule.ids import as_index, as_text, few, tidy
+from propagule.graph.edges.columns import SAMPLE_ROWS
+from propagule.ids import few, texts
 from propagule.io.delimited.layout import Expected, Layout, find_layout
 from propagule.io.delimited.parser import read_columns
 from propagule.io.delimited.splitting import DELIMITERS, Knows
@@ -98,19 +98,6 @@ def table_of(columns: Columns) -> TableFile:
     """Typed columns that have been read already."""
     head = {name: column[:SAMPLE_ROWS] for name, column in columns.items()}
     return TableFile(list(columns), lambda: _as_frame(head), lambda names, _: {name: columns[name] for name in names})
-
-
-def texts(column: pa.ChunkedArray) -> pa.Array:
-    """Any column as tidy text, for use as ids or labels."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    return tidy(column.cast(pa.large_string()) if pa.types.is_integer(column.type) else as_text(as_index(column)))
-
-
-def first_named(columns: Sequence[Hashable], names: Sequence[str]) -> Hashable | None:
-    """The column called by the earliest of `names`, which are in lower case with spaces between their words."""
-    spelt = {" ".join(words(column)): column for column in reversed(columns) if isinstance(column, str)}
-    return next((spelt[name] for name in names if name in spelt), None)
 
 
 def without_total(columns: Columns) -> Columns:

@@ -12,7 +12,6 @@ from propagule.errors import InputError
 from propagule.graph.graph import Graph
 from propagule.graph.joins import second_prefix
 from propagule.ids import as_text, few
-from propagule.io.formats.table import first_named
 from propagule.io.inputs.graphs import Network, build, read_network
 from propagule.io.inputs.joining import join
 from propagule.io.inputs.labels import LABEL_COLUMNS, Labels, column_labels, merge, read_labels
@@ -21,6 +20,7 @@ from propagule.io.inputs.node_table import resolve
 from propagule.io.inputs.sources import Sources
 from propagule.io.opening import reading
 from propagule.progress import logger, stage
+from propagule.tables.naming import first_named
 
 if TYPE_CHECKING:
     from propagule.tables.encoder import Encoder

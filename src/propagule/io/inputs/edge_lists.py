@@ -9,15 +9,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from propagule.dtypes import is_text
 from propagule.errors import InputError
 from propagule.graph.edges.columns import EdgeColumns, choose_columns
 from propagule.graph.edges.edge_list import EdgeList
 from propagule.graph.edges.parsing import parse_edges
-from propagule.ids import few
+from propagule.ids import few, texts
 from propagule.io.delimited.layout import HEADER_ADVICE
-from propagule.io.formats.table import TOTAL, Columns, TableFile, texts
+from propagule.io.formats.table import TOTAL, Columns, TableFile
 from propagule.progress import advise
-from propagule.tables.cells import NUMBER, is_text, to_numbers
+from propagule.tables.cells import NUMBER, to_numbers
 
 SELDOM = 0.1  # If a smaller share of the edges touch no other, a first row that touches none may well be the header.
 

@@ -10,7 +10,14 @@ import pyarrow as pa
 from propagule.errors import InputError
 from propagule.graph.edges.edge_list import EdgeList
 from propagule.graph.graph import Graph
-from propagule.graph.joins import first_number, match_rows, qualified, spare_rows, transposed, without_rows
+from propagule.graph.joins import (
+    first_number,
+    match_rows,
+    spare_rows,
+    transposed,
+    with_spare_rows,
+    without_rows,
+)
 from propagule.ids import as_index, as_text, few
 from propagule.io.inputs.graphs import Network
 from propagule.io.inputs.node_table import NodeTable
@@ -31,21 +38,18 @@ def join(network: Network, rows: NodeTable, path: Path) -> tuple[Network, NodeTa
             f"{path} has ids such as {few(ids[:3])}, and the graph {few(content.nodes[:3])}. None match. "
             "Name the column of ids with --id-column, or pass --id-column none if the nodes are its row numbers."
         )
-    spare = spare_rows(places, len(rows))
     if rows.values is not None:
         if isinstance(content, EdgeList) and content.sides is None:
             content = replace(content, sides=_kinds(content, places >= 0))
         if len(lost := content.nodes[without_rows(places, content.sides)]):
             advise(f"{path} has no row for {len(lost):,} nodes, so their features count as missing: {few(lost)}.")
-    if len(spare) and rows.values is not None and isinstance(content, EdgeList):
-        logger.info(f"Rows of features with no edge, kept as nodes: {len(spare):,}.")
-        content, places = _with_nodes(content, ids[spare], rows, places), np.concatenate([places, spare])
+    grow = rows.values is not None and isinstance(content, EdgeList)
+    nodes, sides, places = with_spare_rows(content.nodes, content.sides, places, ids, rows.key, grow=grow)
+    if isinstance(content, EdgeList) and (added := len(nodes) - len(content.nodes)):
+        content = replace(content, nodes=nodes, sides=sides)
         attributes = {
-            name: pa.chunked_array([*cells.chunks, pa.nulls(len(spare), cells.type)])
-            for name, cells in attributes.items()
+            name: pa.chunked_array([*cells.chunks, pa.nulls(added, cells.type)]) for name, cells in attributes.items()
         }
-    elif len(spare):
-        advise(f"Left out {len(spare):,} rows of {path.name} that are not in the graph: {few(ids[spare])}.")
     rows = rows.take(places)
     return replace(network, content=content, attributes=attributes | rows.columns), rows
 
@@ -83,17 +87,6 @@ def _kinds(edges: EdgeList, has_row: np.ndarray) -> np.ndarray | None:
     if other.any():
         logger.info(f"Nodes of another kind than the rows, such as {few(edges.nodes[other == 1], 1)}: {other.sum():,}.")
     return other if other.any() else None
-
-
-def _with_nodes(edges: EdgeList, ids: pd.Index, rows: NodeTable, places: np.ndarray) -> EdgeList:
-    """The edges with more nodes, of the kind that the other rows are."""
-    nodes, sides = edges.nodes, edges.sides
-    if sides is not None:
-        ids = as_index(qualified(as_text(ids), rows.key, nodes, sides))
-        sides = np.pad(sides, (0, len(ids)), constant_values=np.bincount(sides[places >= 0]).argmax())
-    if nodes.dtype != ids.dtype:
-        nodes, ids = as_index(as_text(nodes)), as_index(as_text(ids))
-    return replace(edges, nodes=nodes.append(ids), sides=sides)
 
 
 def _implied_ids(content: EdgeList | Graph, rows: NodeTable, path: Path) -> pd.Index:

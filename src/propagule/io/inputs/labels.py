@@ -12,15 +12,15 @@ import pyarrow.compute as pc
 
 from propagule.api.given import WORDS_FOR_UNKNOWN
 from propagule.errors import InputError
-from propagule.graph.edges.columns import find_column, is_row_number
-from propagule.ids import as_index, encode_labels, few, fold, locate
-from propagule.io.formats.table import Columns, first_named, open_table, texts
+from propagule.ids import as_index, encode_labels, few, fold, locate, texts
+from propagule.io.formats.table import Columns, open_table
 from propagule.io.inputs.names import Directory
 from propagule.io.inputs.rounds import LABEL_COLUMNS, PROPOSED, follow_rows
 from propagule.io.opening import reading
 from propagule.io.outputs.table import unescape
 from propagule.progress import advise, logger
 from propagule.tables.cells import to_numbers
+from propagule.tables.naming import find_column, first_named, is_row_number
 
 
 @dataclass(frozen=True)

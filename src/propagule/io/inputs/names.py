@@ -11,12 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.graph.edges.columns import SAMPLE_ROWS, find_column, is_row_number, words
-from propagule.ids import as_index, as_text, few, fold, locate, sole_match, unknown_message
-from propagule.io.formats.table import Columns, first_named, open_table, texts
+from propagule.graph.edges.columns import SAMPLE_ROWS
+from propagule.graph.joins import qualified
+from propagule.ids import as_index, as_text, few, fold, locate, loose, sole_match, texts, unknown_message
+from propagule.io.formats.table import Columns, open_table
 from propagule.io.opening import reading
 from propagule.io.outputs.table import unescape
 from propagule.progress import advise, logger
+from propagule.tables.naming import find_column, first_named, is_row_number, words
 
 NODE_COLUMNS = ["node", "seed", "seeds", "id"]
 NAME_COLUMNS = ["preferred name", "symbol", "gene symbol", "gene name", "name", "alias", "label"]
@@ -36,11 +38,10 @@ class Directory:
     columns: Columns = field(default_factory=dict)  # The nodes' own, by any of which another file may name them.
 
     def knows(self, cells: Sequence[str] | pa.Array) -> np.ndarray:
-        """Which cells are ids or names, in any letter case."""
-        wanted = fold(unescape(cells if isinstance(cells, pa.Array) else pa.array(cells, pa.large_string())))
+        """Which cells are ids or names, however `loose` their spelling."""
+        wanted = loose(unescape(cells if isinstance(cells, pa.Array) else pa.array(cells, pa.large_string())))
         present = self._spellings.filter(pc.is_in(self._spellings, wanted))  # Hashes the few, not the millions.
-        known = pc.is_in(wanted, present, skip_nulls=True).to_numpy(zero_copy_only=False)
-        return known | (self._padded_rows(wanted) >= 0)
+        return np.asarray(pc.is_in(wanted, present, skip_nulls=True))
 
     def rows(self, cells: pa.Array, kind: str) -> np.ndarray:
         """The row that each cell names, or -1. Unknown and ambiguous ones are reported, as `kind`."""
@@ -55,11 +56,6 @@ class Directory:
                     rows[lost], ambiguous[lost] = self._by_name(spell(cells.take(lost)), names[:count], ids[:count])
         lost = np.flatnonzero((rows < 0) & ~ambiguous)
         rows[lost] = locate(self.nodes, cells.take(lost))
-        lost = np.flatnonzero((rows < 0) & ~ambiguous)
-        rows[lost] = self._padded_rows(cells.take(lost))
-        if len(found := lost[rows[lost] >= 0]):
-            shown = f"{few(cells.take(found).to_pylist())} to {few(self.nodes[rows[found]])}"
-            advise(f"Matched despite a final .0 or lost leading zeros: {shown}.")
 
         remarks = []
         if len(unknown := cells.filter((rows < 0) & ~ambiguous).unique()):
@@ -116,11 +112,10 @@ class Directory:
             return ids
         if self.prefix is None:
             return cells
-        prefixed = pc.utf8_replace_slice(cells, 0, 0, f"{self.prefix}:")
-        if str(column).lower() == self.prefix.lower():
-            return pc.if_else(pc.starts_with(cells, f"{self.prefix}:", ignore_case=True), cells, prefixed)
+        cells, prefixed = qualified(cells, column, self.prefix), qualified(cells, self.prefix, self.prefix)
         says_nothing = not isinstance(column, str) or first_named([column], NODE_COLUMNS) is not None
-        if says_nothing and len(twins := cells.filter(self.knows(prefixed) & self.knows(cells)).unique()):
+        twins = cells.filter(pc.and_(pc.not_equal(cells, prefixed), self.knows(prefixed) & self.knows(cells))).unique()
+        if says_nothing and len(twins):
             advise(
                 f"Both kinds of node have the ids {few(twins.to_pylist())}. They are read as those of the edges' first "
                 f"column. For those of {self.prefix!r}, put that name above them as the header."
@@ -155,27 +150,13 @@ class Directory:
         rows = np.append(sole_match(self._ids, pairs["id"].combine_chunks()), -1)[places]
         return rows, pc.is_in(wanted, pairs["name"]).to_numpy(zero_copy_only=False) & (places < 0)
 
-    def _padded_rows(self, cells: pa.Array) -> np.ndarray:
-        """The row of the one id that each cell was before it was saved as a number: with zeros in front, or no ".0"."""
-        rows, numbers = self._padded
-        found = np.append(rows, -1)[sole_match(numbers, cells)]
-        if (is_float := pc.match_substring_regex(cells, r"^\d+\.0$").fill_null(False)).true_count:
-            found[np.asarray(is_float)] = sole_match(self._ids, pc.utf8_slice_codeunits(cells.filter(is_float), 0, -2))
-        return found
-
-    @cached_property
-    def _padded(self) -> tuple[np.ndarray, pa.Array]:
-        start = f"{self.prefix}:0" if self.prefix else "0"
-        rows = np.flatnonzero(pc.or_(pc.starts_with(self._ids, "0"), pc.starts_with(self._ids, start)))
-        return rows, pc.replace_substring_regex(self._ids.take(rows), r"(^|:)0+(\d+)$", r"\1\2")
-
     @cached_property
     def _ids(self) -> pa.Array:
         return as_text(self.nodes)
 
     @cached_property
     def _spellings(self) -> pa.Array:
-        return fold(self._ids if self.aliases is None else pa.concat_arrays([self._ids, texts(self.aliases["name"])]))
+        return loose(self._ids if self.aliases is None else pa.concat_arrays([self._ids, texts(self.aliases["name"])]))
 
 
 def read_names(path: Path, plain: Directory) -> Directory:

@@ -13,16 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.graph.edges.columns import find_column, is_row_number
 from propagule.graph.edges.edge_list import EdgeList
 from propagule.graph.graph import Graph
 from propagule.graph.joins import counts_rows, find_key
-from propagule.ids import make_index
+from propagule.ids import make_index, texts
 from propagule.io.formats.matrices import MATRICES, read_anndata, read_matrix
-from propagule.io.formats.table import Columns, first_named, open_table, texts, without_total
+from propagule.io.formats.table import Columns, open_table, without_total
 from propagule.io.inputs.rounds import LABEL_COLUMNS
 from propagule.io.opening import extension, reading
 from propagule.progress import logger, quietly, stage
+from propagule.tables.naming import find_column, first_named, is_row_number
 
 if TYPE_CHECKING:
     from propagule.tables.table import Table

@@ -11,12 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from propagule.errors import InputError
-from propagule.ids import as_index, few, fold
+from propagule.ids import as_index, few, fold, texts
 from propagule.io.delimited.splitting import Knows
-from propagule.io.formats.table import Columns, first_named, open_table, texts
+from propagule.io.formats.table import Columns, open_table
 from propagule.io.opening import declaring, reading
 from propagule.io.outputs.table import DELIMITERS, unescape
 from propagule.progress import quietly
+from propagule.tables.naming import first_named
 
 LABEL_COLUMNS = ["label", "labels", "class"]
 PROPOSED = "proposed"

@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from propagule.api.pvalues import is_p_value
 from propagule.errors import InputError
-from propagule.graph.edges.columns import find_column, is_row_number
-from propagule.ids import few
-from propagule.io.formats.table import first_named, open_table, texts
+from propagule.ids import few, texts
+from propagule.io.formats.table import open_table
 from propagule.io.inputs.names import NODE_COLUMNS, Directory
 from propagule.io.opening import reading
 from propagule.progress import logger
 from propagule.tables.cells import to_numbers
+from propagule.tables.naming import find_column, first_named, is_row_number
 
 
 def read_scores(

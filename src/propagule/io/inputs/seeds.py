@@ -12,14 +12,14 @@ import pyarrow.compute as pc
 
 from propagule.api.pvalues import is_p_value, p_value_weights
 from propagule.errors import InputError
-from propagule.graph.edges.columns import find_column
-from propagule.ids import few, fold
-from propagule.io.formats.table import Columns, first_named, open_table, texts
+from propagule.ids import few, fold, texts
+from propagule.io.formats.table import Columns, open_table
 from propagule.io.inputs.names import NODE_COLUMNS, Directory
 from propagule.io.inputs.verdicts import NO, YES, YES_IS_SEED, Verdicts
 from propagule.io.opening import extension, parsing, read_text, reading
 from propagule.progress import advise, logger
 from propagule.tables.cells import NUMBER, to_numbers
+from propagule.tables.naming import find_column, first_named
 
 Weights = dict[Hashable, float]
 USE_SCORES = " For a score on most nodes, use --scores."

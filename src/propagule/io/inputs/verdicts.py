@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from propagule.api.given import WORDS_FOR_UNKNOWN
 from propagule.errors import InputError
-from propagule.graph.edges.columns import find_column, is_row_number
-from propagule.graph.edges.columns import words as name_words
-from propagule.ids import few, fold
-from propagule.io.formats.table import Columns, first_named, texts
+from propagule.ids import few, fold, texts
+from propagule.io.formats.table import Columns
 from propagule.progress import advise, logger
+from propagule.tables.naming import find_column, first_named, is_row_number
+from propagule.tables.naming import words as name_words
 
 # These words say which is which under any header.
 CONFIRMED = {"confirmed", "confirmed fraud", "fraud", "fraudulent", "illicit", "spam", "seed"}

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from propagule.atomic import replacing
+from propagule.dtypes import decoded, is_text
 from propagule.errors import InputError
 from propagule.io.opening import extension
 from propagule.io.outputs.controls import CONTROLS, visible
@@ -79,7 +80,7 @@ def write_text(frame: pd.DataFrame, stream: Any, delimiter: str = ",", *, for_te
     stream.write(header.getvalue().encode())
     needs_quotes = False
     for place, column in enumerate(table.columns):
-        if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        if is_text(column):
             table = table.set_column(place, names[place], escape(column, for_terminal))
             needs_quotes |= bool(pc.any(pc.match_substring_regex(column, f'["\r\n;,{delimiter}]')).as_py())
     options = pyarrow.csv.WriteOptions(
@@ -116,5 +117,5 @@ def _to_arrow(frame: pd.DataFrame) -> pa.Table:
             column = None
         if column is None or pa.types.is_nested(column.type) or pa.types.is_null(column.type):
             column = pa.array(values.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True)
-        columns.append(column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column)
+        columns.append(decoded(column))
     return pa.table(columns, names=[str(name) for name in frame.columns])

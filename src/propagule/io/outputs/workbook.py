@@ -13,10 +13,11 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
+from propagule.dtypes import is_text
 from propagule.errors import InputError
 
-# What Excel holds.
-MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS, MOST_DIGITS = 1_048_575, 16_384, 32_767, 15
+# The most that Excel holds.
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS, EXCEL_DIGITS = 1_048_575, 16_384, 32_767, 15
 # The format spells as _x001B_ what XML cannot hold, and so also an underscore that would begin such a code.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
@@ -49,12 +50,12 @@ def write_workbook(table: pa.Table, file: BinaryIO, choices: Mapping[str, Sequen
 
 
 def _check_size(table: pa.Table) -> None:
-    texts = [column for column in table.columns if column.type in (pa.string(), pa.large_string())]
+    texts = [column for column in table.columns if is_text(column)]
     longest = max((pc.max(pc.utf8_length(column)).as_py() or 0 for column in texts), default=0)
     for count, most, what in (
-        (len(table), MOST_ROWS, "rows"),
-        (table.num_columns, MOST_COLUMNS, "columns"),
-        (longest, MOST_CHARACTERS, "characters in a cell"),
+        (len(table), EXCEL_ROWS, "rows"),
+        (table.num_columns, EXCEL_COLUMNS, "columns"),
+        (longest, EXCEL_CHARACTERS, "characters in a cell"),
     ):
         if count > most:
             raise InputError(f"Excel holds {most:,} {what}, and the result has {count:,}. Write .csv or .parquet.")
@@ -67,7 +68,7 @@ def _cell(sheet: Any, value: Any, to_type_in: bool = False) -> Any:
     elif isinstance(value, datetime):
         is_exact = value.tzinfo is None
     else:
-        is_exact = value is None or (isinstance(value, int) and abs(value) < 10**MOST_DIGITS)
+        is_exact = value is None or (isinstance(value, int) and abs(value) < 10**EXCEL_DIGITS)
     if is_exact and not to_type_in:
         return value
     cell = WriteOnlyCell(sheet)
