@@ -140,3 +140,48 @@ def test_labels_under_the_name_of_a_column_are_looked_up_there(run, ids):
     result = run("classify --features t.csv --labels l.csv", l_csv="code,label\n0,odd\n3,even\n6,odd\n1,odd\n")
     assert result.table["node"][result.table["given"] == "true"].tolist() == ["21", "22", "23"]
     assert "'code=1'" in result.err
+
+
+JOBS = {
+    "classify --labels l.csv --probabilities --keep-columns": ("label", "odd"),
+    "regress --labels v.csv --keep-columns": ("value", "12.5"),
+    "tag --labels l.csv": ("tags", "odd;rare"),
+}
+
+
+def answered(run, job, output="out.csv"):
+    TABLE.to_csv("t.csv", index=False)
+    files = {
+        "l_csv": "0,even\n1,odd\n2,even\n3,odd\n",
+        "v_csv": "".join(f"{n},{n % 2 * 9 + n}\n" for n in range(3, 15)),
+    }
+    return run(f"{job} --features t.csv -o {output}", **files, s_txt="0\n2\n4\n")
+
+
+@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("output", ["out.csv", "out.xlsx"])
+def test_a_correction_over_an_answer_is_never_overwritten_and_is_read_back(run, job, output):
+    column, typed = JOBS[job]
+    assert [answered(run, job, output).status for _ in range(2)] == [0, 0]
+    sheet = (pd.read_csv if output == "out.csv" else pd.read_excel)(output, dtype=str)
+
+    def save(table):
+        table.to_csv(output, sep=";", index=False) if output == "out.csv" else table.to_excel(output, index=False)
+
+    save(sheet[::-1])  # Sorting and saving it again changes no answer.
+    assert answered(run, job, output).status == 0
+    sheet.loc[20, column] = typed
+    save(sheet)
+    before = Path(output).read_bytes()
+    assert "labels (1) that would be lost" in answered(run, job, output).err
+    assert Path(output).read_bytes() == before
+    again = run(f"{job.split()[0]} --features t.csv --labels {output}").table
+    assert (again["given"][20], set(again[column][20].split(";"))) == ("true", set(typed.split(";")))
+    assert (again["given"] == "true").sum() == (sheet["given"].str.lower() == "true").sum() + 1
+
+
+@pytest.mark.parametrize("job", ["classify --labels l.csv", "rank --seeds s.txt --why --significance", "suggest"])
+def test_a_column_that_was_added_to_a_result_is_never_overwritten(run, job):
+    assert [answered(run, job).status for _ in range(2)] == [0, 0]
+    pd.read_csv("out.csv").assign(verdict=pd.Series({3: "fraud"})).to_csv("out.csv", index=False)
+    assert "would be lost: 'verdict'" in answered(run, job).err

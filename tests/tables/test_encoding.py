@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,11 +10,12 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 from sklearn import datasets
 from sklearn.decomposition import PCA, TruncatedSVD
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
 
 from propagule import InputError
 from propagule.graph.features import Features
+from propagule.tables.text import _gram_counts
 
 
 def fit_encoder(table, metric="auto", **options):
@@ -271,3 +273,11 @@ def test_a_price_beside_an_embedding_is_a_block_of_its_own():
         ("embedding", "200 columns"),
         ("number", "price"),
     ]
+
+
+def test_the_n_grams_are_those_of_scikit_learn():
+    words = ["a", "", "of", "zoë", "banana", "我的银行卡"]
+    counts, grams = _gram_counts(pa.array(words))
+    cutter = CountVectorizer(analyzer="char_wb", ngram_range=(2, 4)).fit(words)
+    assert sorted(grams.to_pylist()) == cutter.get_feature_names_out().tolist()
+    np.testing.assert_array_equal(counts.toarray()[:, np.argsort(grams.to_pylist())], cutter.transform(words).toarray())

@@ -12,7 +12,7 @@ from propagule.errors import InputError, PropaguleWarning
 from propagule.ids import as_index, few, locate, unknown_message
 from propagule.members.seeds import Seeds, Weighted
 from propagule.progress import advise
-from propagule.tables.naming import names_ids, words
+from propagule.tables.naming import name_words, names_ids
 
 
 def negative_rows(nodes: pd.Index, negatives: Any) -> Weighted:
@@ -105,7 +105,7 @@ def _from_series(nodes: pd.Index, seeds: pd.Series, kind: str) -> Any:
     if values.all() or (seeds.dropna() % 1 == 0).all():
         values_fit, index_fits = values.mean() >= 0.5, index.mean() >= 0.5
         counts = seeds.index.equals(pd.RangeIndex(len(seeds))) or seeds.index.equals(pd.Index(seeds))
-        is_weight = bool({"weight", "score", "count"}.intersection(words(seeds.name)))
+        is_weight = bool({"weight", "score", "count"}.intersection(name_words(seeds.name)))
         if not is_weight and (counts or names_ids(seeds.name) or not index_fits):
             return seeds
         if values_fit and not is_weight and not names_ids(seeds.index.name):

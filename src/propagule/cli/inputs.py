@@ -8,9 +8,9 @@ from dataclasses import fields
 from propagule.cli.options import given
 from propagule.errors import InputError
 from propagule.ids import few
+from propagule.io.inputs.corrections import typed_labels
 from propagule.io.inputs.dataset import Dataset
 from propagule.io.inputs.graphs import Network
-from propagule.io.inputs.rounds import typed_labels
 from propagule.io.inputs.seeds import SeedColumns, Weights, merge_seeds, read_seeds
 from propagule.io.inputs.sources import Sources
 from propagule.io.inputs.verdicts import Verdicts
@@ -74,12 +74,14 @@ def spare_typed_labels(options: Namespace, data: Dataset) -> None:
     # The labelling page adds to its output, and does not replace it.
     names = [name for name in options.output_options if options.command != "label"]
     for path in given(options, *names).values():
-        if path.suffix not in (".npz", ".h5ad", ".html") and (typed := typed_labels(path, data.directory.knows)):
+        is_table = path.is_file() and path.suffix.lower() not in (".npz", ".h5ad", ".html", ".graphml")
+        if is_table and (typed := typed_labels(path, data.directory.knows, data.column_names)):
             if all(source.is_file() for source in getattr(options, "labels", [])):  # A pipe can be read only once.
                 with quietly(), suppress(InputError):
                     known = data.labels(needed=False).by_id(data.nodes)
                     typed -= set(zip(map(str, known.index), known, strict=True))
             if typed:
                 raise InputError(
-                    f"{path} holds labels ({len(typed):,}) that would be lost. Choose another name, or delete it."
+                    f"{path} holds labels ({len(typed):,}) that would be lost. Choose another name, or delete it. "
+                    "--labels reads back what was typed there."
                 )

@@ -148,9 +148,11 @@ def _abandonable(work: Callable[[], Result]) -> Result:
 
 def _write_files(outcome: Outcome, options: Namespace) -> None:
     """Written from the main thread, so that Ctrl-C removes the unfinished file."""
+    from propagule.io.inputs.corrections import with_copy_of_answers
     from propagule.io.outputs.table import write_table
 
-    for option, write in {"output": lambda path: write_table(outcome.table, path), **outcome.files}.items():
+    writers = {"output": lambda path: write_table(with_copy_of_answers(outcome.table), path), **outcome.files}
+    for option, write in writers.items():
         if (path := getattr(options, option, None)) is not None:
             try:
                 write(path)

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from propagule.errors import InputError
 from propagule.ids import TEXT, as_index, as_text, few, loose, sole_match, texts, warn_of_loose_matches
 from propagule.progress import advise, logger
-from propagule.tables.naming import ID_WORDS, is_row_number, names_ids, words
+from propagule.tables.naming import ID_WORDS, is_row_number, name_words, names_ids
 
 SEARCHED_COLUMNS = 100  # Further right, only a column that is named like ids is looked at.
 SAMPLE = 30  # Cells that show a column to hold repeats or fractions, which spares reading it all.
@@ -37,7 +37,7 @@ def find_key(nodes: pd.Index, sides: np.ndarray | None, columns: Mapping[Hashabl
     fits: dict[Hashable, tuple[int, int, bool]] = {}
     cells: dict[Hashable, pa.Array] = {}
     for place, (name, column) in enumerate(columns.items()):
-        is_plain = " ".join(words(name)) in ("id", "node", "node id")
+        is_plain = " ".join(name_words(name)) in ("id", "node", "node id")
         if not is_plain and not ((place < SEARCHED_COLUMNS or names_ids(name)) and _may_be_ids(column)):
             continue
         cells[name] = loose(qualified(texts(column), name, second_prefix(nodes, sides)))
@@ -186,4 +186,4 @@ def qualified(ids: pa.Array, name: Hashable, prefix: str | None) -> pa.Array:
 
 def _kind_in(name: Hashable) -> set[str]:
     """The same for `device` and `device_id`."""
-    return set(words(name)) - ID_WORDS or set(words(name))
+    return set(name_words(name)) - ID_WORDS or set(name_words(name))

@@ -8,7 +8,7 @@ from propagule.ids import few
 
 
 @dataclass(frozen=True)
-class Measured:
+class CellMatrix:
     """A matrix of cells by genes, or by whatever else was measured, as opposed to an embedding."""
 
     matrix: Any
@@ -28,10 +28,10 @@ def cell_values(cells: Any, embedding: str | None = None) -> tuple[Any, str]:
     if key in cells.obsm:
         return cells.obsm[key], f"obsm[{key!r}]"
     if key in cells.layers:
-        return Measured(cells.layers[key][:]), f"layers[{key!r}]"
+        return CellMatrix(cells.layers[key][:]), f"layers[{key!r}]"
     holders = {"X": cells, "raw": cells.raw}
     present = [name for name, holder in holders.items() if holder is not None and holder.X is not None]
     if key not in present:
         choices = [*present, *cells.obsm, *cells.layers]
         raise InputError(f"There is no embedding or layer {key!r}. Choose among {few(choices, 15)}.")
-    return Measured(holders[key].X[:]), key
+    return CellMatrix(holders[key].X[:]), key

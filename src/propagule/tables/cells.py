@@ -1,6 +1,7 @@
-"""Read the cells of a column as numbers or as words, however people and spreadsheets write them."""
+"""Read the cells of a column as numbers or as distinct values, however people and spreadsheets write them."""
 
 import re
+import zlib
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ class Parsed(NamedTuple):
     mark: str | None  # The decimal mark. None if it is unclear and matters, and then points were taken for it.
 
 
-def _plain_numbers(column: pa.ChunkedArray, mark: str | None) -> pa.ChunkedArray | None:
+def plain_numbers(column: pa.ChunkedArray, mark: str | None) -> pa.ChunkedArray | None:
     """The quick way, for a column with nothing but digits and the expected decimal mark."""
     if mark != ".":
         if pc.any(pc.match_substring(column, ".")).as_py():
@@ -61,13 +62,25 @@ def _plain_numbers(column: pa.ChunkedArray, mark: str | None) -> pa.ChunkedArray
         return None
 
 
+def _uniform_numbers(text: pa.Array, mark: str | None) -> pa.ChunkedArray | None:
+    """The next quickest way, for cells that all have the first one's currency or unit, and the expected marks."""
+    first = re.fullmatch(r"([$€£¥]?)-?[\d.,]+( ?(?:[%€]|[a-z]{1,3})|)", "".join(text.drop_null()[:1].to_pylist()))
+    if first and mark:
+        before, after = first.groups()
+        pattern = f"^{re.escape(before)}-?{_spelt_with(mark)[1:-1]}{after}$"
+        if pc.all(pc.match_substring_regex(text, pattern)).as_py():
+            digits = pc.utf8_slice_codeunits(text, len(before), -len(after) or None)
+            text = pc.replace_substring(digits, "," if mark == "." else ".", "")
+    return plain_numbers(pa.chunked_array([text]), mark)
+
+
 def parse_numbers(column: pa.ChunkedArray, mark: str | None) -> Parsed:
     """Read a column of text. Its own cells decide its decimal mark, and failing that `mark`, which is the file's."""
-    if (numbers := _plain_numbers(column, mark)) is not None:
+    if (numbers := plain_numbers(column, mark)) is not None:
         return Parsed(numbers, None, mark or ".")
     text = pc.utf8_lower(tidy(column, "NFKC").cast(pa.string()))
     text = pc.if_else(pc.is_in(text, NO_VALUE), None, text)
-    if (numbers := _plain_numbers(pa.chunked_array([text]), mark)) is not None:
+    if (numbers := _uniform_numbers(text, mark)) is not None:
         return Parsed(numbers, None, mark or ".")
     text = pc.if_else(pc.equal(text, "true"), "1", pc.if_else(pc.equal(text, "false"), "0", text))
     joined = pc.replace_substring_regex(pc.replace_substring(text, "−", "-"), r"[ '’](\d{3})\b", r"\1")
@@ -127,27 +140,27 @@ def to_numbers(column: pa.ChunkedArray, name: Hashable, mark: str | None) -> tup
     return parsed.numbers, parsed.failed
 
 
-class Words(NamedTuple):
-    """Cell i holds `words[codes[i]]`. The words are distinct, trimmed and in lower case, and a null is empty text."""
+class Factorized(NamedTuple):
+    """Cell i holds `values[codes[i]]`. The values are distinct, trimmed and in lower case, and a null is empty text."""
 
     codes: np.ndarray
-    words: pa.Array
-    spellings: pa.Array  # Each word as one of its cells has it.
+    values: pa.Array
+    spellings: pa.Array  # Each value as one of its cells has it.
     distinct: int  # How many different cells there are, to the letter.
 
     @property
     def counts(self) -> np.ndarray:
-        """How many cells hold each word."""
-        return np.bincount(self.codes, minlength=len(self.words))
+        """How many cells hold each value."""
+        return np.bincount(self.codes, minlength=len(self.values))
 
     @property
     def filled(self) -> np.ndarray:
-        """Which words are no mark of a missing value."""
-        return ~pc.is_in(self.words, NO_VALUE).to_numpy(zero_copy_only=False)
+        """Which values are no mark of a missing value."""
+        return ~pc.is_in(self.values, NO_VALUE).to_numpy(zero_copy_only=False)
 
 
-def to_words(column: pa.ChunkedArray) -> Words:
-    """Any column as words. A final full stop is ignored. So is the ".0" that a gap gives to integers."""
+def factorize(column: pa.ChunkedArray) -> Factorized:
+    """Any column as codes into its distinct values. A final full stop, or ".0" on an integer, is ignored."""
     encoded = decoded(column).combine_chunks()
     if pa.types.is_floating(encoded.type):
         encoded = pc.if_else(pc.is_nan(encoded), None, encoded)
@@ -160,12 +173,20 @@ def to_words(column: pa.ChunkedArray) -> Words:
     if pc.any(pc.or_(pc.ends_with(folded, ".0"), pc.ends_with(folded, "."))).as_py():
         folded = pc.replace_substring_regex(folded, r"^(-?\d+)\.0$|(\pL)\.$", r"\1\2")
     if folded.equals(encoded.dictionary.cast(pa.large_string())):
-        return Words(encoded.indices.to_numpy(), folded, spellings, len(folded))
+        return Factorized(encoded.indices.to_numpy(), folded, spellings, len(folded))
     merged = folded.dictionary_encode()
     places = merged.indices.to_numpy()
     chosen = np.empty(len(merged.dictionary), np.int64)
     chosen[places[::-1]] = np.arange(len(places))[::-1]
-    return Words(places[encoded.indices.to_numpy()], merged.dictionary, spellings.take(chosen), len(folded))
+    return Factorized(places[encoded.indices.to_numpy()], merged.dictionary, spellings.take(chosen), len(folded))
+
+
+def sample_values(values: pa.Array, count: int) -> pa.Array:
+    """At most `count` distinct texts, sorted. They are chosen by their hashes, so that their order does not matter."""
+    if len(values) > count:
+        hashes = np.fromiter(map(zlib.crc32, values.cast(pa.large_binary()).to_numpy(zero_copy_only=False)), np.uint32)
+        values = values.filter(hashes <= np.partition(hashes, count)[count])
+    return values.sort()[:count]
 
 
 def words_per_cell(words: pa.Array) -> float:

@@ -41,10 +41,10 @@ class Counts:
         return self.projection(_standardised(_shares(values, self.logged)[:, self.kept], self.factor))
 
 
-def are_amounts(values: Any, of_cells: bool) -> bool:
+def are_amounts(values: Any, from_anndata: bool) -> bool:
     """Whether a matrix holds counts of amounts: raw, rescaled by row, or as logarithms.
 
-    The matrix `of_cells` of an AnnData does if it can. Any other must show it: each row holds whole multiples of its
+    A matrix `from_anndata` does if it can. Any other must show it: each row holds whole multiples of its
     smallest value, that smallest is common, as it is not among pixels, and repeats outnumber first occurrences.
     """
     if values.shape[1] < BAG_WIDTH:
@@ -55,7 +55,7 @@ def are_amounts(values: Any, of_cells: bool) -> bool:
     sample = canonical(rows)
     if not 0 < sample.nnz < 0.9 * np.prod(sample.shape) or sample.data.min() == sample.data.max():
         return False
-    if of_cells:
+    if from_anndata:
         return True
     lengths = np.diff(sample.indptr)
     for data in [sample.data] + ([np.expm1(sample.data)] if sample.data.max() < LARGEST_LOG else []):

@@ -1,6 +1,7 @@
 """Read dates and times, typed or in any usual spelling, as seconds."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from propagule.ids import TEXT
-from propagule.tables.cells import to_words
+from propagule.tables.cells import factorize
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?"
@@ -28,13 +29,29 @@ def look_like_dates(words: pa.Array) -> np.ndarray:
     return pc.match_substring_regex(words, f"^({_DATE})$").to_numpy(zero_copy_only=False)
 
 
-def day_comes_first(words: pa.Array) -> bool:
-    """Whether 03/04/2021 is in April: a field over 12 settles it, or else the reading with the shorter longest gap."""
-    fields = pc.extract_regex(words, r"(?:^| )(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.]\d+").drop_null().flatten()
-    first, second = (pc.greater(field.cast(pa.int8()), 12).true_count for field in fields)
-    if first or second or not len(fields[0]):
+def iso_times(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """The quick way, for text that is all in ISO 8601 and not all the same: its cells as times."""
+    for zone in None, "UTC":
+        with suppress(pa.ArrowInvalid):
+            column[:100].cast(pa.timestamp("us", zone))  # A failing cast does not stop at the first failure.
+            times = column.cast(pa.timestamp("us", zone))
+            return times if pc.less(pc.min(times), pc.max(times)).as_py() else None
+    return None
+
+
+def day_comes_first(words: pa.Array, some: pa.Array) -> bool:
+    """Whether 03/04/2021 is in April.
+
+    A field over 12 in any of the `words` settles it. Otherwise the reading wins in which `some` of them leave the
+    shorter longest gap.
+    """
+    over, field = r"(1[3-9]|[2-9]\d)", r"\d\d?"
+    first, second, either = (
+        pc.match_substring_regex(words, rf"(^| ){one}[-/.]{other}[-/.]\d").true_count
+        for one, other in ((over, field), (field, over), (field, field))
+    )
+    if first or second or not either:
         return bool(first > second)
-    some = words.sort()[:: 1 + len(words) // 1000]
     readings = [np.sort(parse_dates(some, day_first)) for day_first in (True, False)]
     by_day, by_month = (np.nanmax(np.diff(seconds), initial=0) for seconds in readings)
     return bool(by_day < by_month)
@@ -45,8 +62,7 @@ def century_start(words: pa.Array, day_first: bool) -> float | None:
 
     Any fixed year would cut through dates of birth, and make the oldest people the youngest.
     """
-    short = words.filter(_lack_century(words)).sort()
-    seconds = parse_dates(short[:: 1 + len(short) // 1000], day_first)
+    seconds = parse_dates(words.filter(_lack_century(words)), day_first)
     if not len(times := np.sort(seconds[np.isfinite(seconds)] % _CENTURY)):
         return None
     gaps = np.diff(times, append=times[0] + _CENTURY)
@@ -59,7 +75,7 @@ def _lack_century(words: pa.Array) -> np.ndarray:
 
 
 def parse_dates(words: pa.Array, day_first: bool) -> np.ndarray:
-    """Words in lower case as seconds since 1970, with NaN for those that are no date."""
+    """Factorized in lower case as seconds since 1970, with NaN for those that are no date."""
     spaced = pc.replace_substring_regex(words, r"([a-z]/?\d{4}):", r"\1 ")  # As in web logs: 06/jan/2021:12:00:00.
     text = pd.Series(pd.array(spaced, dtype=TEXT))
     text = text.mask(text.str.fullmatch(_CLOCK), "1970-01-01 " + text).str.upper()
@@ -80,10 +96,10 @@ def parse_dates(words: pa.Array, day_first: bool) -> np.ndarray:
 def to_seconds(column: pa.ChunkedArray, day_first: bool = False, century: float | None = None) -> np.ndarray:
     """A column of dates, times or durations as seconds, with NaN for gaps. `century` is from `century_start`."""
     if not pa.types.is_temporal(column.type):
-        cells = to_words(column)
-        seconds = parse_dates(cells.words, day_first)
+        cells = factorize(column)
+        seconds = parse_dates(cells.values, day_first)
         if century is not None:
-            seconds -= _lack_century(cells.words) * _CENTURY * np.floor((seconds - century) / _CENTURY)
+            seconds -= _lack_century(cells.values) * _CENTURY * np.floor((seconds - century) / _CENTURY)
         return seconds[cells.codes]
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("ms"))

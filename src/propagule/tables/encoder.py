@@ -177,7 +177,7 @@ def _fit_numbers(table: Table, columns: np.ndarray, metric: str, alone: bool) ->
     """The parts for columns of numbers, and the metric that suits them. `alone` says that they are the whole table."""
     values, first = table.numbers(columns), table.schema.columns[columns[0]]
     alone = alone and not table.schema.positions("date")
-    if alone and metric == "auto" and are_amounts(values, table.of_cells):
+    if alone and metric == "auto" and are_amounts(values, table.from_anndata):
         return [Numbers(columns, "embedding", fit_counts(canonical(values)))], "euclidean"
     if sparse.issparse(values) or (alone and metric == "auto" and is_bag(values)):
         values = canonical(values)

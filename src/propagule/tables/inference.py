@@ -12,7 +12,7 @@ from propagule.engine.threads import parallel_map
 from propagule.errors import InputError
 from propagule.ids import few
 from propagule.progress import advise
-from propagule.tables.naming import hint_of, words
+from propagule.tables.naming import hint_of, name_words
 from propagule.tables.roles import DISTINCT, FEW, GIVEN, MANY, ROW_NUMBERS, may_not_be_numbers, read_column
 from propagule.tables.schema import FEATURE_ROLES, NUMBERS, ROLES, Schema, position_of
 from propagule.tables.table import Table, as_table, to_floats
@@ -139,7 +139,7 @@ def _key(table: Table) -> Hashable:
 
     def claim(place: int) -> int:
         column, name, cells = schema.columns[place], schema.names[place], table.column(place)
-        hint, is_name = hint_of(name), words(name)[-1:] == ["name"]
+        hint, is_name = hint_of(name), name_words(name)[-1:] == ["name"]
         if column.role == "id" and (column.reason == GIVEN or hint == "key"):
             return 6 + (column.reason == GIVEN)
         # A run of integers under a name such as "rank" or "day" is not what other files call the rows.

@@ -16,7 +16,7 @@ from scipy.special import gammaln
 from propagule.engine.sampling import sample_rows
 from propagule.errors import InputError
 from propagule.ids import few
-from propagule.tables.cells import to_words
+from propagule.tables.cells import factorize
 from propagule.tables.encoder import Encoded, Encoder
 from propagule.tables.parts import Category, Numbers, Part
 from propagule.tables.roles import MOST
@@ -94,8 +94,8 @@ def _marks(
 
 def _copies(encoder: Encoder, encoded: Encoded, rows: np.ndarray, codes: np.ndarray, classes: Any) -> Iterator[int]:
     """The columns that spell out the labels. Few labels are enough only if the words are that column's alone."""
-    names = to_words(pa.chunked_array([[str(name) for name in classes]], pa.string()))
-    words = np.array(names.words.to_pylist(), object)[names.codes]
+    names = factorize(pa.chunked_array([[str(name) for name in classes]], pa.string()))
+    words = np.array(names.values.to_pylist(), object)[names.codes]
     chosen = sample_rows(len(rows), 1000)
     points, labels = _dense(encoded.points[rows[chosen]]), words[codes[chosen]]
     numbers = pd.to_numeric(labels, errors="coerce").astype(float)

@@ -30,20 +30,20 @@ _HINTS: dict[Hint, str] = {
 _ANY_HINT = re.compile("|".join(f"(?P<{hint}>{form})" for hint, form in _HINTS.items()))
 
 
-def words(name: Hashable) -> list[str]:
+def name_words(name: Hashable) -> list[str]:
     """The words of a column's name: `FromNodeId` and `from_node_id` give the same."""
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
 
 
 def hint_of(name: Hashable) -> Hint:
     """What the name speaks of: labels, the nodes' ids, row numbers, other ids, things with ids, codes, or names."""
-    found = _ANY_HINT.fullmatch(" ".join(words(name)))
+    found = _ANY_HINT.fullmatch(" ".join(name_words(name)))
     return cast(Hint, found.lastgroup) if found else "row" if name in ("", "#") else ""
 
 
 def names_ids(name: Hashable) -> bool:
     """Whether a column's name suggests ids, as `id`, `user_id` and `account` do."""
-    parts = words(name) if isinstance(name, str) else []
+    parts = name_words(name) if isinstance(name, str) else []
     return bool(parts) and (parts[0] == "id" or parts[-1] in ID_WORDS or parts[-1].removesuffix("s") in KIND_WORDS)
 
 
@@ -54,7 +54,7 @@ def is_row_number(name: Hashable) -> bool:
 
 def first_named(columns: Sequence[Hashable], names: Sequence[str]) -> Hashable | None:
     """The column called by the earliest of `names`, which are in lower case with spaces between their words."""
-    spelt = {" ".join(words(column)): column for column in reversed(columns) if isinstance(column, str)}
+    spelt = {" ".join(name_words(column)): column for column in reversed(columns) if isinstance(column, str)}
     return next((spelt[name] for name in names if name in spelt), None)
 
 

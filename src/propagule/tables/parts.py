@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from propagule.errors import InputError
-from propagule.tables.cells import Words, to_words, words_per_cell
+from propagule.tables.cells import Factorized, factorize, sample_values, words_per_cell
 from propagule.tables.counts import Counts
 from propagule.tables.scaling import LEVEL_STEP, InfiniteValueError, Scaling
 from propagule.tables.sentences import SentenceModel
 from propagule.tables.sparse import Bag, canonical
 from propagule.tables.table import Table
-from propagule.tables.text import Grams, fit_grams
+from propagule.tables.text import SAMPLE_TEXTS, Grams, fit_grams
 
 MOST_LEVELS = 100  # of one category; rarer ones sit together, a little way from all the others
 
@@ -71,19 +71,20 @@ class Category:
 
     @classmethod
     def fit(cls, table: Table, position: int) -> "Category":
-        cells = to_words(table.column(position))
-        order = pc.sort_indices(cells.words).to_numpy()  # So that ties do not depend on the order of the rows.
+        cells = table.factorized(position)
+        order = pc.sort_indices(cells.values).to_numpy()  # So that ties do not depend on the order of the rows.
         commonest = order[np.argsort(-cells.counts[order], kind="stable")[:MOST_LEVELS]]
-        return cls(np.array([position]), cells.words.take(commonest).to_pylist())
+        return cls(np.array([position]), cells.values.take(commonest).to_pylist())
 
     @property
     def width(self) -> int:
         return len(self.levels)
 
     def encode(self, table: Table) -> tuple[np.ndarray, Gaps]:
-        cells = to_words(table.column(self.columns[0]))
-        axes = _places(cells.words, pa.array(self.levels, pa.large_string()))
-        return (axes[cells.codes, None] == np.arange(self.width)) * np.float32(LEVEL_STEP), _gaps(cells, self.columns)
+        cells = table.factorized(self.columns[0])
+        axes = _places(cells.values, pa.array(self.levels, pa.large_string()))
+        points = np.eye(self.width + 1, self.width, dtype=np.float32) * np.float32(LEVEL_STEP)  # The last has no level.
+        return points[axes[cells.codes]], _gaps(cells, self.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +99,8 @@ class Text:
     @classmethod
     def fit(cls, table: Table, position: int, pretrained: SentenceModel | None) -> "Text | None":
         """Without a `pretrained` model, one is learnt from the column. None if the column has no words."""
-        cells = to_words(table.column(position))
-        texts = cells.words.filter(cells.filled)
+        cells = table.factorized(position)
+        texts = sample_values(cells.values.filter(cells.filled), SAMPLE_TEXTS)
         if (model := pretrained or fit_grams(texts)) is None:
             return None
         # A name of three words counts as one column. A message outweighs the few columns that usually come with it.
@@ -110,10 +111,11 @@ class Text:
         return self.model.width
 
     def encode(self, table: Table) -> tuple[np.ndarray, Gaps]:
-        cells = to_words(table.column(self.columns[0]))
+        cells = table.factorized(self.columns[0])
         points = self.model.embed(pc.if_else(cells.filled, cells.spellings, ""))
         points *= self.weight
-        return points[cells.codes], _gaps(cells, self.columns)
+        # Codes count up from the first row, so with no repeats the values are in the order of the rows.
+        return points if len(points) == len(table) else points[cells.codes], _gaps(cells, self.columns)
 
 
 Part = Numbers | Category | Text
@@ -129,21 +131,21 @@ class Identifiers:
     @classmethod
     def fit(cls, table: Table, position: int) -> tuple["Identifiers", np.ndarray]:
         """Also gives the code of each row."""
-        cells = to_words(table.column(position))
+        cells = table.factorized(position)
         filled = cells.filled
         codes = np.where(filled, np.cumsum(filled, dtype=np.int32) - 1, -1)
         return cls(np.array([position]), cells.spellings.filter(filled)), codes[cells.codes]
 
     def encode(self, table: Table) -> np.ndarray:
         """Each row's code, which is -1 for a gap and for a value that the first table did not hold."""
-        cells, known = to_words(table.column(self.columns[0])), to_words(pa.chunked_array([self.values]))
-        return _places(cells.words, known.words.take(known.codes))[cells.codes]
+        cells, known = table.factorized(self.columns[0]), factorize(pa.chunked_array([self.values]))
+        return _places(cells.values, known.values.take(known.codes))[cells.codes]
 
 
 def _places(words: pa.Array, among: pa.Array) -> np.ndarray:
     return pc.index_in(words, among).fill_null(-1).to_numpy()
 
 
-def _gaps(cells: Words, columns: np.ndarray) -> Gaps:
+def _gaps(cells: Factorized, columns: np.ndarray) -> Gaps:
     rows = np.flatnonzero(~cells.filled[cells.codes])
     return rows, columns.repeat(len(rows))

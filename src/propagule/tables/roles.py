@@ -1,6 +1,6 @@
 """Judge one column by all its values and its name.
 
-No rule looks at the order of the rows. Where a sample is used, it only spares a column a test that it cannot pass.
+No rule looks at the order of the rows. A sample is chosen by its values, or only spares a test that cannot pass.
 """
 
 from collections.abc import Hashable
@@ -14,15 +14,24 @@ import pyarrow.compute as pc
 from propagule.dtypes import decoded, is_text
 from propagule.engine.sampling import sample_rows
 from propagule.errors import InputError
-from propagule.tables.cells import Parsed, Words, parse_numbers, to_words, unclear_mark, words_per_cell
-from propagule.tables.dates import century_start, day_comes_first, look_like_dates, parse_dates
-from propagule.tables.naming import Hint, hint_of
-from propagule.tables.naming import words as name_words
+from propagule.tables.cells import (
+    Factorized,
+    Parsed,
+    factorize,
+    parse_numbers,
+    plain_numbers,
+    sample_values,
+    unclear_mark,
+    words_per_cell,
+)
+from propagule.tables.dates import century_start, day_comes_first, iso_times, look_like_dates, parse_dates
+from propagule.tables.naming import Hint, hint_of, name_words
 from propagule.tables.schema import NUMBERS, Column
 from propagule.tables.table import holds_vectors, to_floats
 
 MOST = 0.9  # This share of a column's cells decides its type, and the rest are gaps.
 FEW, MANY = 10, 20  # So few values are levels. Fewer than so many can be distinct, or consecutive, by chance.
+JUDGED = 1000  # Distinct values that are enough to show a column's format.
 
 GIVEN = "as given"
 DISTINCT = Column("id", "its values never repeat")
@@ -51,11 +60,13 @@ def read_column(cells: pa.ChunkedArray, name: Hashable, role: str | None, mark: 
             raise InputError(f"Column {name!r} holds lists of numbers, so it cannot have the role {role!r}.")
         length = pc.max(pc.list_value_length(cells)).as_py() or 0
         return Reading(Column(role or ("number" if length else "unused"), length=length), cells)
+    if role in (None, "date") and is_text(cells) and (times := iso_times(cells)) is not None:
+        return Reading(Column("date", GIVEN * bool(role)), times)
     if pa.types.is_temporal(cells.type) and role in (None, "number", "date"):
         return Reading(Column(role or ("number" if pa.types.is_duration(cells.type) else "date")), cells)
     if role == "date":
-        words = to_words(cells)
-        if (column := _as_dates(words.words.filter(words.filled), GIVEN)) is None:
+        distinct = factorize(cells)
+        if (column := _as_dates(distinct.values.filter(distinct.filled), GIVEN)) is None:
             raise InputError(f"Column {name!r} should hold dates, but most of its cells are not dates.")
         return Reading(column, cells)
     if role not in (None, "number"):
@@ -65,10 +76,10 @@ def read_column(cells: pa.ChunkedArray, name: Hashable, role: str | None, mark: 
     if parsed is None:
         if role is not None:
             raise InputError(f"Column {name!r} should hold numbers, but most of its cells are not numbers of one unit.")
-        return Reading(_judge_words(to_words(cells), name), cells)
+        return Reading(_judge_words(factorize(cells), name), cells)
     if role is None:
         if declared and 2 * pc.count_distinct(cells).as_py() <= len(cells):
-            return Reading(_judge_tokens(to_words(cells), ""), cells)
+            return Reading(_judge_tokens(factorize(cells), ""), cells)
         if (column := _judge_numbers(to_floats(parsed.numbers), cells, name)) != NUMBERS:
             return Reading(column, cells)
     if parsed.mark is None:
@@ -89,6 +100,8 @@ def may_not_be_numbers(matrix: np.ndarray) -> np.ndarray:
 
 def _as_numbers(cells: pa.ChunkedArray, mark: str | None, forced: bool) -> Parsed | None:
     """Text as numbers, if the rest of it is a few stray cells, or a few remarks such as "<0.5" over and over."""
+    if (numbers := plain_numbers(cells, mark)) is not None:
+        return Parsed(numbers, None, mark or ".")
     if len(cells) > 5000 and not forced:
         numbers, failed, _ = parse_numbers(cells.take(sample_rows(len(cells), 200)), mark)
         if failed is not None and failed.true_count > 3 * (len(numbers) - numbers.null_count) + MANY:
@@ -120,14 +133,14 @@ def _lost(cells: pa.ChunkedArray, parsed: Parsed, name: Hashable) -> str:
 def _judge_numbers(values: np.ndarray, cells: pa.ChunkedArray, name: Hashable) -> Column:
     size, values, hint = len(values), values[~np.isnan(values)], hint_of(name)
     if not len(values):
-        return _CATEGORY if len(to_words(cells).words) > 1 else Column("unused", "it is empty")
+        return _CATEGORY if len(factorize(cells).values) > 1 else Column("unused", "it is empty")
     low, high = values.min(), values.max()
     if low == high < 2**53:  # Longer integers may differ where their floats do not.
         return _CATEGORY if low and len(values) < MOST * size else NUMBERS  # A tick or nothing.
     if np.isinf(high - low) or np.any(values != np.floor(values)):
         return NUMBERS
     if hint in ("key", "id", "code"):
-        return _judge_tokens(to_words(cells), hint)
+        return _judge_tokens(factorize(cells), hint)
     if hint == "row" and FEW * len(pd.unique(values)) > size:  # They repeat where tables were stacked.
         return _NAMED_ID
     if low >= 1800_01_01 and high <= 2200_12_31:
@@ -138,7 +151,7 @@ def _judge_numbers(values: np.ndarray, cells: pa.ChunkedArray, name: Hashable) -
     digits = len(str(int(low))) if low > 0 and len(str(int(low))) == len(str(int(high))) else 0
     named = hint == "thing" and (len(name_words(name)) == 1 or digits > 5)  # Not "spend per customer".
     if len(values) >= MANY and (named or (digits >= 10 and str(int(high)) > "21" and np.any(values % 10))):
-        column = _judge_tokens(to_words(cells), hint)
+        column = _judge_tokens(factorize(cells), hint)
         if column == _LINK or (named and column.role == "id"):
             return column
     span = high - low + 1
@@ -147,10 +160,10 @@ def _judge_numbers(values: np.ndarray, cells: pa.ChunkedArray, name: Hashable) -
     return NUMBERS
 
 
-def _judge_words(column: Words, name: Hashable) -> Column:
+def _judge_words(column: Factorized, name: Hashable) -> Column:
     filled, hint = column.filled, hint_of(name)
-    words, counts = column.words.filter(filled), column.counts[filled]
-    if len(column.words) < 2 and hint != "key":
+    words, counts = column.values.filter(filled), column.counts[filled]
+    if len(column.values) < 2 and hint != "key":
         return Column("unused", "it never varies")
     if len(words) < 2:
         return _judge_tokens(column, hint)
@@ -165,11 +178,11 @@ def _judge_words(column: Words, name: Hashable) -> Column:
 
 
 def _as_dates(words: pa.Array, reason: str = "") -> Column | None:
-    day_first = day_comes_first(words)
-    some = words.sort()[:: 1 + len(words) // 200]
+    some = sample_values(words, JUDGED)
+    day_first = day_comes_first(words, some)
     if 2 * np.isfinite(parse_dates(some, day_first)).sum() <= len(some):
         return None
-    return Column("date", reason, day_first=day_first, century=century_start(words, day_first))
+    return Column("date", reason, day_first=day_first, century=century_start(some, day_first))
 
 
 def _are_phrases(words: pa.Array, name: Hashable) -> bool:
@@ -177,6 +190,7 @@ def _are_phrases(words: pa.Array, name: Hashable) -> bool:
     if pc.all(pc.string_is_ascii(words)).as_py() and not pc.any(pc.match_substring(words, " ")).as_py():
         return False
     hint = "" if "".join(name_words(name)).endswith("mail") else hint_of(name)  # With spaces, it is the message.
+    words = sample_values(words, JUDGED)
     if _share(words, r"^\d+\w?,? \pL") > MOST and not hint:  # A house number.
         hint = "thing"
     return words_per_cell(words) >= {"": 1.75, "code": 3, "name": 3}.get(hint, FEW)
@@ -186,7 +200,7 @@ def _share(words: pa.Array, pattern: str) -> float:
     return float(pc.match_substring_regex(words, pattern).true_count / len(words))
 
 
-def _judge_tokens(column: Words, hint: Hint) -> Column:
+def _judge_tokens(column: Factorized, hint: Hint) -> Column:
     """Ids never repeat. A category has few values in many rows each, and a link many values in few rows each."""
     filled = column.filled
     counts = column.counts[filled]

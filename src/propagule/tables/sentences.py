@@ -50,7 +50,7 @@ class SentenceModel:
                 f"The text model {name!r} lacks tokenizer.json or {' or '.join(_NETWORKS)}. "
                 "Choose one that was exported to ONNX, such as Xenova/all-MiniLM-L6-v2."
             )
-        return cls(name, _digest(files), _Network(files).run(["a"]).shape[1])
+        return cls(name, _digest(files), _LoadedModel(files).run(["a"]).shape[1])
 
     def embed(self, texts: pa.Array) -> np.ndarray:
         """A vector of length 1 for each text. Texts that were embedded before come from the cache."""
@@ -77,7 +77,7 @@ class SentenceModel:
                 f"The text model {self.name!r}, which encoded the first rows, is {'changed' if files else 'not'} on "
                 "this machine. Put the same model there, or fetch it by running any job with --text-model."
             )
-        network, rows = _Network(files), sorted(rows, key=lambda row: len(cells[row]))
+        network, rows = _LoadedModel(files), sorted(rows, key=lambda row: len(cells[row]))
         with stage("Embedding the texts", sum(len(cells[row]) for row in rows)) as advance:
             for start in range(0, len(rows), BATCH):
                 batch = [cells[row] for row in rows[start : start + BATCH]]
@@ -121,7 +121,7 @@ def _digest(files: dict[str, Path]) -> str:
     return digest.hexdigest()[:32]
 
 
-class _Network:
+class _LoadedModel:
     """A loaded model: its tokenizer, its network, and the way it pools the vectors of the tokens."""
 
     def __init__(self, files: dict[str, Path]) -> None:

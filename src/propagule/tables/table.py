@@ -13,8 +13,8 @@ from scipy import sparse
 
 from propagule.dtypes import decoded, is_text, usual_column, usual_dtype
 from propagule.errors import InputError
-from propagule.tables.annotated import Measured, cell_values, is_annotated
-from propagule.tables.cells import parse_vectors
+from propagule.tables.annotated import CellMatrix, cell_values, is_annotated
+from propagule.tables.cells import Factorized, factorize, parse_vectors
 from propagule.tables.dates import to_seconds
 from propagule.tables.schema import NUMBERS, Schema
 
@@ -29,8 +29,9 @@ class Table:
     cells: Any
     schema: Schema
     typed: bool = False
-    of_cells: bool = False  # Whether it is a measured matrix of an AnnData.
+    from_anndata: bool = False  # Whether it is a measured matrix of an AnnData.
     _gathered: dict[bytes, np.ndarray] = field(default_factory=dict, init=False)
+    _factorized: dict[int, Factorized] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.cells[0]) if isinstance(self.cells, list) else self.cells.shape[0]
@@ -45,6 +46,12 @@ class Table:
             return self.cells[position]
         values = self.cells[:, [position]]
         return _to_arrow((values.toarray() if sparse.issparse(values) else values)[:, 0])
+
+    def factorized(self, position: int) -> Factorized:
+        """One column as codes into its distinct values, worked out once for fitting and encoding."""
+        if position not in self._factorized:
+            self._factorized[position] = factorize(self.column(position))
+        return self._factorized[position]
 
     def numbers(self, positions: Sequence[int] | np.ndarray) -> Any:
         """Columns of numbers or dates as a matrix with NaN for gaps. It is the user's own where it can be."""
@@ -182,8 +189,8 @@ def as_table(table: Any, embedding: str | None = None) -> Table:
         table = cell_values(table, embedding)[0]
     elif embedding is not None:
         raise InputError("Only an AnnData has embeddings and layers to choose from. Leave out `embedding`.")
-    if isinstance(table, Measured):
-        return replace(as_table(table.matrix), of_cells=True)
+    if isinstance(table, CellMatrix):
+        return replace(as_table(table.matrix), from_anndata=True)
     if isinstance(table, Table):
         return table
     if hasattr(table, "collect"):

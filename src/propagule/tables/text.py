@@ -11,25 +11,46 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from propagule.engine.sampling import sample_rows
 from propagule.tables.scaling import normalise_rows
 
 AXES = 128  # more add little accuracy, and cost time in every neighbour search
-GRAMS = (2, 4)  # lengths of the n-grams, counting the space on each side of a word
+GRAM_LENGTHS = (2, 3, 4)  # counting the space on each side of a word
 MOST_GRAMS = 30_000  # bounds the size of a saved encoder
 SAMPLE_TEXTS = 20_000  # enough to learn the axes from
 
 
-def _word_counts(texts: pa.Array) -> tuple[sparse.csr_array, list[str]]:
-    """Damped counts of each word in each text, and the words."""
-    spaced = pc.replace_substring_regex(texts, r"[^\pL\pN\pM]+", " ")
-    split = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(spaced))
-    encoded = pc.list_flatten(split).dictionary_encode()
-    codes, words = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-    rows = np.asarray(pc.list_parent_indices(split))
-    counts = sparse.csr_array((np.ones(len(codes), np.float32), (rows, codes)), shape=(len(texts), len(words)))
+def _counted(items: pa.Array, owners: np.ndarray, size: int) -> tuple[sparse.csr_array, pa.Array]:
+    """How often each of `size` owners has each distinct item, and those items."""
+    encoded = items.dictionary_encode()
+    entries = np.ones(len(items), np.float32), (owners, encoded.indices.to_numpy())
+    return sparse.csr_array(entries, shape=(size, len(encoded.dictionary))), encoded.dictionary
+
+
+def _split(texts: pa.Array) -> tuple[sparse.csr_array, pa.Array]:
+    pieces = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(texts))
+    return _counted(pieces.flatten(), np.asarray(pc.list_parent_indices(pieces)), len(texts))
+
+
+def _word_counts(texts: pa.Array) -> tuple[sparse.csr_array, pa.Array]:
+    """Damped counts of each word in each text, and the words. Punctuation is sought once in each distinct token."""
+    tokens_in_texts, tokens = _split(texts)
+    words_in_tokens, words = _split(pc.replace_substring_regex(pc.utf8_lower(tokens), r"[^\pL\pN\pM]+", " "))
+    counts = tokens_in_texts @ words_in_tokens
     counts.data = 1 + np.log(counts.data)
     return counts, words
+
+
+def _gram_counts(words: pa.Array) -> tuple[sparse.csr_array, pa.Array]:
+    """The counts of each n-gram in each word, and the n-grams: scikit-learn's "char_wb", without its Python loop."""
+    padded = [word and f" {word} " for word in words.to_pylist()]
+    letters = pa.array(list("".join(padded)), pa.string())
+    owners = np.repeat(np.arange(len(padded)), list(map(len, padded)))
+    grams, holders = [], []
+    for length in GRAM_LENGTHS:
+        starts = np.flatnonzero(owners[length - 1 :] == owners[: 1 - length])
+        grams.append(pc.binary_join_element_wise(*(letters.take(starts + place) for place in range(length)), ""))
+        holders.append(owners[starts])
+    return _counted(pa.concat_arrays(grams), np.concatenate(holders), len(words))
 
 
 @dataclass(frozen=True)
@@ -45,31 +66,30 @@ class Grams:
 
     def embed(self, texts: pa.Array) -> np.ndarray:
         """A vector of length 1 for each text."""
-        from sklearn.feature_extraction.text import CountVectorizer
-
-        counts, words = _word_counts(pc.utf8_lower(texts))
-        cutter = CountVectorizer(analyzer="char_wb", ngram_range=GRAMS, vocabulary=self.grams, dtype=np.float32)
-        points = counts @ (cutter.transform(words) @ self.axes)
+        counts, words = _word_counts(texts)
+        grams_in_words, grams = _gram_counts(words)
+        places = pc.index_in(grams, pa.array(self.grams, pa.string()))
+        known = np.flatnonzero(places.is_valid())
+        points = counts @ (grams_in_words[:, known] @ self.axes[places.drop_null().to_numpy()])
         normalise_rows(points)
         return points
 
 
 def fit_grams(texts: pa.Array) -> Grams | None:
-    """Learn the axes of distinct texts in lower case, or give None if they have no words."""
-    from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+    """Learn the axes of some distinct texts, or give None if they have no words."""
+    from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.utils.extmath import randomized_svd
 
-    texts = texts.sort().take(sample_rows(len(texts), SAMPLE_TEXTS))
     counts, words = _word_counts(pc.utf8_slice_codeunits(texts, 0, 2000))
-    if not any(words):
+    grams_in_words, names = _gram_counts(words)
+    if not len(names):
         return None
-    cutter = CountVectorizer(analyzer="char_wb", ngram_range=GRAMS, dtype=np.float32)
-    grams = counts @ sparse.csr_array(cutter.fit_transform(words))
+    grams = counts @ grams_in_words
     frequency = np.bincount(grams.indices, minlength=grams.shape[1])
-    kept = np.argsort(-frequency, kind="stable")[:MOST_GRAMS]
+    order = pc.sort_indices(names).to_numpy()
+    kept = order[np.argsort(-frequency[order], kind="stable")[:MOST_GRAMS]]
     tfidf = TfidfTransformer()
     weighted = tfidf.fit_transform(grams[:, kept])
     _, values, axes = randomized_svd(weighted, min(AXES, *weighted.shape), n_iter=2, random_state=0)
     axes = axes[values > 1e-4 * values[0]]
-    names = cutter.get_feature_names_out()[kept].tolist()
-    return Grams(names, np.ascontiguousarray((axes * tfidf.idf_).T, np.float32))
+    return Grams(names.take(kept).to_pylist(), np.ascontiguousarray((axes * tfidf.idf_).T, np.float32))

@@ -18,7 +18,7 @@ from propagule.graph.edges.samples import (
     shared_values,
 )
 from propagule.ids import few
-from propagule.tables.naming import KIND_WORDS, find_column, hint_of, is_row_number, words
+from propagule.tables.naming import KIND_WORDS, find_column, hint_of, is_row_number, name_words
 
 SAMPLE_ROWS = 1000
 
@@ -102,7 +102,7 @@ def check_one_kind(columns: EdgeColumns, shared_id: object) -> None:
     source, target = columns.source, columns.target
     clash = f"The id {shared_id!r} is in both columns, {source!r} and {target!r}."
     remedy = "If they are different kinds of node, pass bipartite=True (--bipartite)"
-    kinds = [KIND_WORDS.intersection(word.removesuffix("s") for word in words(name)) for name in (source, target)]
+    kinds = [KIND_WORDS.intersection(word.removesuffix("s") for word in name_words(name)) for name in (source, target)]
     if all(kinds) and kinds[0] != kinds[1]:
         raise InputError(f"{clash} {remedy}; if it is one node, pass bipartite=False (--no-bipartite).")
     if str(shared_id).isdecimal():
@@ -111,7 +111,7 @@ def check_one_kind(columns: EdgeColumns, shared_id: object) -> None:
 
 def are_pair(first: Hashable, second: Hashable, pairs: list[tuple[str, str]]) -> bool:
     """Whether two names differ in one word only, as `from_id` and `to_id` do, and that is one of `pairs`."""
-    one, other = words(first), words(second)
+    one, other = name_words(first), name_words(second)
     if len(one) != len(other):
         return False
     differences = [pair for pair in zip(one, other, strict=True) if pair[0] != pair[1]]
@@ -121,8 +121,8 @@ def are_pair(first: Hashable, second: Hashable, pairs: list[tuple[str, str]]) ->
 def _choose_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable]:
     names = list(sample.columns)
     has_header = isinstance(names[0], str)
-    if has_header and (len(names) > 2 or words(names[-1]) == ["weight"]):
-        names = [name for name in names if not is_row_number(name) and " ".join(words(name)) not in WEIGHT_NAMES]
+    if has_header and (len(names) > 2 or name_words(names[-1]) == ["weight"]):
+        names = [name for name in names if not is_row_number(name) and " ".join(name_words(name)) not in WEIGHT_NAMES]
     names = names[:50]
     if has_header and (ends := _named_ends(sample[names])):
         return ends
@@ -148,10 +148,12 @@ def _named_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable] | None:
     pairs = []
     for first, second in combinations(sample.columns, 2):
         if are_pair(first, second, END_WORDS):
-            difference = next(pair for pair in zip(words(first), words(second), strict=True) if pair[0] != pair[1])
+            difference = next(
+                pair for pair in zip(name_words(first), name_words(second), strict=True) if pair[0] != pair[1]
+            )
             pairs.append((first, second) if difference in END_WORDS or "head" in difference else (second, first))
     if len(sample.columns) > 3:
-        pairs = [pair for pair in pairs if not MEASURE_WORDS.intersection(words(pair[0])[-1:])]
+        pairs = [pair for pair in pairs if not MEASURE_WORDS.intersection(name_words(pair[0])[-1:])]
     if not pairs or _names_nodes(pairs[0][0]):
         return next(iter(pairs), None)
     # Columns such as from_country and to_country may be the ends, or may only describe them.
@@ -160,7 +162,7 @@ def _named_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable] | None:
     for first, second in pairs[1:]:
         if _names_nodes(first):  # With about as many values, they are the same nodes under other names.
             return pairs[0] if variety / 2 <= len(values[first] | values[second]) <= 2 * variety else (first, second)
-    varied = [name for name in values if len(values[name]) > 2 * variety and KIND_WORDS.intersection(words(name))]
+    varied = [name for name in values if len(values[name]) > 2 * variety and KIND_WORDS.intersection(name_words(name))]
     if any(shared_values(sample[one], sample[other]) > 0.1 for one, other in combinations(varied, 2)):
         raise _unclear(sample)
     return pairs[0]
@@ -168,7 +170,7 @@ def _named_ends(sample: pd.DataFrame) -> tuple[Hashable, Hashable] | None:
 
 def _names_nodes(name: Hashable) -> bool:
     """As `source`, `from_id` and `src_ip` do, but `source_type` does not."""
-    parts = words(name)
+    parts = name_words(name)
     return len(parts) == 1 or bool({parts[0], parts[-1]} & {"id", "node"}) or parts[-1] in KIND_WORDS
 
 
@@ -184,8 +186,8 @@ def _twin_ends(names: list[Hashable]) -> tuple[Hashable, Hashable] | None:
     twins = [pair for pair in combinations(names, 2) if are_pair(*pair, TWIN_WORDS)]
     in_front = [pair for pair in twins if pair[1] in names[:3]]
     # Splink puts the names of the two records' tables before their ids.
-    in_front = [pair for pair in in_front if "dataset" not in words(pair[0])]
-    return next(iter(in_front + [pair for pair in twins if "id" in words(pair[0])]), None)
+    in_front = [pair for pair in in_front if "dataset" not in name_words(pair[0])]
+    return next(iter(in_front + [pair for pair in twins if "id" in name_words(pair[0])]), None)
 
 
 def _others_look_more_like_ends(sample: pd.DataFrame) -> bool:
@@ -212,7 +214,7 @@ def _choose_weight(others: pd.DataFrame) -> Hashable | None:
     names = [name for name in others.columns if not is_row_number(name)]
     for known in WEIGHT_NAMES:
         for name in names:
-            if " ".join(words(name)) == known and (is_numeric(others[name]) or known == "weight"):
+            if " ".join(name_words(name)) == known and (is_numeric(others[name]) or known == "weight"):
                 return name if others[name].notna().any() else None
     # Without a header, a fourth column is by custom the time.
     if not names or len(names) > (1 if isinstance(names[0], str) else 2):
@@ -220,13 +222,13 @@ def _choose_weight(others: pd.DataFrame) -> Hashable | None:
     column = others[names[0]]
     if is_categorical(column):  # Such as the key of a `key=value` folder.
         return None
-    if NOT_WEIGHT_WORDS.intersection(words(names[0])) or hint_of(names[0]) in ("id", "code"):
+    if NOT_WEIGHT_WORDS.intersection(name_words(names[0])) or hint_of(names[0]) in ("id", "code"):
         return None
     return names[0] if is_numeric(column) and not holds_times(column) else None
 
 
 def _is_measure(column: pd.Series) -> bool:
     """Whether the name says that the column measures something, or its numbers are not whole."""
-    if isinstance(column.name, str) and MEASURE_WORDS.intersection(words(column.name)[-1:]):
+    if isinstance(column.name, str) and MEASURE_WORDS.intersection(name_words(column.name)[-1:]):
         return True
     return is_numeric(column) and bool(np.modf(numbers_in(column))[0].any())

@@ -81,8 +81,8 @@ def _number_text(table: pa.Table) -> tuple[np.ndarray, pd.Index]:
     """As `_number_any`, but several times faster than pandas or Arrow, whose look-ups wait for memory one by one."""
     codes = np.empty((table.num_columns, len(table)), dtype=np.int32)
 
-    def number(part: slice) -> _Book:
-        book, done = _Book(), part.start
+    def number(part: slice) -> _TextIndex:
+        book, done = _TextIndex(), part.start
         for batch in table[part].to_batches(BATCH):
             cells = pa.concat_arrays([column.cast(pa.large_string()) for column in batch.columns]).fill_null("")
             found = book.enter(cells.take(_row_by_row(batch.num_columns, len(batch))))
@@ -99,7 +99,7 @@ def _number_text(table: pa.Table) -> tuple[np.ndarray, pd.Index]:
     return codes, as_index(first.entries())
 
 
-class _Book:
+class _TextIndex:
     """Distinct texts laid end to end, and an open-addressed hash table of their codes."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from propagule.graph.edges.columns import END_WORDS, TWIN_WORDS, are_pair
 from propagule.tables.cells import GAPS, NUMBER
-from propagule.tables.naming import KIND_WORDS, words
+from propagule.tables.naming import KIND_WORDS, name_words
 
 HEADER_WORDS = KIND_WORDS.union(
     *END_WORDS,
@@ -130,11 +130,11 @@ def _has_digit(cell: str) -> bool:
 
 
 def _has_header_word(cell: str) -> bool:
-    return bool(HEADER_WORDS.intersection(words(cell)))
+    return bool(HEADER_WORDS.intersection(name_words(cell)))
 
 
 def _only_header_words(cell: str) -> bool:
-    return HEADER_WORDS.issuperset(words(cell))
+    return HEADER_WORDS.issuperset(name_words(cell))
 
 
 def _share(trait: Callable[[str], object], cells: list[str], unlike: object = False) -> float:

@@ -23,7 +23,7 @@ from propagule.io.delimited.splitting import (
     has_stray_quotes,
     split,
 )
-from propagule.io.opening import ENCODING_ADVICE, MEGABYTE
+from propagule.io.opening import ENCODING_ADVICE, MEGABYTE, NoRowsError
 from propagule.tables.cells import NUMBER
 
 HEADER_ADVICE = "Pass --header or --no-header with the file's name (header= in Python)."
@@ -112,7 +112,7 @@ def _top(lines: list[str]) -> int:
     """The first line that is neither blank nor a remark."""
     top = next((number for number, line in enumerate(lines) if line.strip() and not re.match(REMARK, line)), None)
     if top is None:
-        raise InputError("There are no rows in it.")
+        raise NoRowsError("There are no rows in it.")
     if "\0" in lines[top]:
         raise InputError(f"It is not a table of UTF-8 text. {ENCODING_ADVICE}")
     if re.match(r'\s*(<\?xml|<!DOCTYPE|<html|\{\s*("|$)|\[\s*([\[{"]|$))', lines[top], re.I):

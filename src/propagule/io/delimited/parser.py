@@ -17,7 +17,7 @@ from propagule.engine.threads import thread_count
 from propagule.errors import InputError
 from propagule.io.delimited.layout import Layout, count_lines, ragged_message
 from propagule.io.delimited.splitting import QUOTED, REMARK
-from propagule.io.opening import LONGEST_LINE, MEGABYTE, parsing
+from propagule.io.opening import LONGEST_LINE, MEGABYTE, NoRowsError, parsing
 from propagule.progress import logger
 
 Body = bytes | memoryview
@@ -32,7 +32,7 @@ def read_columns(
     """
     end = _end_of_rows(data, layout)
     if layout.offset >= end:
-        raise InputError("It has a header but no rows.")
+        raise NoRowsError("It has a header but no rows.")
     quoted = data.find(b'"', layout.offset) >= 0
     # Arrow does not skip the space in `a, "b"`, and would keep the quotes.
     head = data[layout.offset : layout.offset + 999]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from mmap import mmap
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,8 +19,9 @@ from propagule.io.delimited.parser import read_columns
 from propagule.io.delimited.splitting import DELIMITERS, Knows
 from propagule.io.formats.records import JSON, as_columns, read_json
 from propagule.io.formats.sheets import SPREADSHEETS, file_mark, read_sheet
-from propagule.io.opening import declared, extension, read_lines
+from propagule.io.opening import NoRowsError, declared, extension, read_lines
 from propagule.progress import advise, logger
+from propagule.tables.cells import NUMBER, to_numbers
 
 Columns = dict[Hashable, pa.ChunkedArray]
 
@@ -46,8 +48,15 @@ class TableFile:
         """The named columns in full. With `keep_empty`, an empty row between others keeps its place, as nulls."""
         columns = self._read(names, keep_empty)
         if not any(map(len, columns.values())):
-            raise InputError("It has a header but no rows.")
+            raise NoRowsError("It has a header but no rows.")
         return columns
+
+    def numbers(self, column: pa.ChunkedArray, name: Hashable, remedy: str) -> np.ndarray:
+        """One of its columns as numbers, with NaN for gaps. Any other cell is refused, with the `remedy`."""
+        numbers, failed = to_numbers(pa.chunked_array([texts(column)]), name, self.decimal_mark)
+        if failed is not None and failed.true_count:
+            raise InputError(f"Column {name!r} holds {few(texts(column).filter(failed).to_pylist(), 1)}. {remedy}")
+        return numbers.to_numpy()
 
 
 def open_table(
@@ -100,13 +109,20 @@ def table_of(columns: Columns) -> TableFile:
     return TableFile(list(columns), lambda: _as_frame(head), lambda names, _: {name: columns[name] for name in names})
 
 
-def without_total(columns: Columns) -> Columns:
-    """Without a last row that starts with a word such as Total, if no other row does."""
-    first = next((cells for cells in columns.values() if cells[-1].is_valid), None)
-    last = "" if first is None else str(first[-1].as_py()).strip()
-    if first is None or not TOTAL.fullmatch(last) or pc.index(texts(first), last).as_py() < len(first) - 1:
+def without_total(columns: Columns, ids: Sequence[Hashable] = (), *, is_incomplete: bool = False) -> Columns:
+    """Without a last row that sums up the others: it starts with a word such as Total, or else `is_incomplete`.
+
+    The word is sought in the columns of `ids`, or in the first filled cell. If another row has it there, it is an id.
+    """
+    filled = [name for name in ids or columns if columns[name][-1].is_valid][: len(ids) or 1]
+    last = [str(columns[name][-1].as_py()).strip() for name in filled]
+    words = [word for word in last if word and not NUMBER.fullmatch(word)]
+    if not words or not (TOTAL.fullmatch(words[0]) or is_incomplete):
         return columns
-    advise(f"Left out the last row, which starts with {last!r}.")
+    above = [texts(columns[name][:-1]) for name in ids or filled]
+    if not len(above[0]) or any(pc.is_in(cells, pa.array(words, cells.type)).true_count for cells in above):
+        return columns
+    advise(f"Left out the last row, which starts with {words[0]!r}.")
     return {name: cells[:-1] for name, cells in columns.items()}
 
 

@@ -51,6 +51,7 @@ class Dataset:
                 network, rows = join(network, rows, path)
             self.nodes, self.columns = network.content.nodes, network.attributes
         self._network, self.values = network, None if rows is None else rows.values  # In node order, as `columns` are.
+        self.column_names = {*self.columns, *(self.values.schema.names if self.values else ())}
         prefix = None if network is None else second_prefix(self.nodes, network.content.sides)
         self.directory = Directory(self.nodes, prefix=prefix, columns=self.columns)
         if sources.names is not None:

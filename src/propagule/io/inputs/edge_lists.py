@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 
 from propagule.dtypes import is_text
 from propagule.errors import InputError
-from propagule.graph.edges.columns import EdgeColumns, choose_columns
+from propagule.graph.edges.columns import choose_columns
 from propagule.graph.edges.edge_list import EdgeList
 from propagule.graph.edges.parsing import parse_edges
-from propagule.ids import few, texts
+from propagule.ids import few
 from propagule.io.delimited.layout import HEADER_ADVICE
-from propagule.io.formats.table import TOTAL, Columns, TableFile
+from propagule.io.formats.table import Columns, TableFile, without_total
 from propagule.progress import advise
-from propagule.tables.cells import NUMBER, to_numbers
+from propagule.tables.cells import to_numbers
 
 SELDOM = 0.1  # If a smaller share of the edges touch no other, a first row that touches none may well be the header.
 
@@ -33,7 +33,9 @@ def read_edges(table: TableFile, options: dict[str, Any]) -> tuple[EdgeList, str
     columns = table.read(used, keep_empty=True)
     if nested := [name for name in used if pa.types.is_nested(columns[name].type)]:
         raise InputError(f"Column {nested[0]!r} holds lists or objects. Give each edge a row of its own.")
-    columns = _without_total(columns, chosen)
+    has_last = [columns[name][-1].is_valid for name in (chosen.source, chosen.target)]
+    lone_weight = not all(has_last) and chosen.weight is not None and columns[chosen.weight][-1].is_valid
+    columns = without_total(columns, [chosen.source, chosen.target], is_incomplete=lone_weight)
     if table.is_text:
         _drop_point_zero(columns, sample, chosen.source, chosen.target)
     if chosen.weight is not None and is_text(columns[chosen.weight]):
@@ -59,20 +61,6 @@ def _refuse_matrix(table: TableFile, sample: pd.DataFrame) -> None:
                 "It looks like a matrix, not a list of edges. Save an adjacency matrix as .mtx or .npz, pass a table "
                 "of features as --features, or name the two columns of nodes with --source and --target."
             )
-
-
-def _without_total(columns: Columns, chosen: EdgeColumns) -> Columns:
-    """Without a last row that sums up the others: it has a word such as Total, or a weight but only one end."""
-    ends = [columns[chosen.source], columns[chosen.target]]
-    last = [texts(end[-1:])[0].as_py() for end in ends]
-    names = [name for name in last if name and not NUMBER.fullmatch(name)]
-    lone_weight = None in last and chosen.weight is not None and columns[chosen.weight][-1].is_valid
-    if len(ends[0]) < 2 or not names or not (TOTAL.fullmatch(names[0]) or lone_weight):
-        return columns
-    if any(pc.is_in(texts(end[:-1]), pa.array(names, pa.large_string())).true_count for end in ends):
-        return columns  # It names a node.
-    advise(f"Left out the last row, which starts with {names[0]!r}.")
-    return {name: cells[:-1] for name, cells in columns.items()}
 
 
 def _drop_point_zero(columns: Columns, sample: pd.DataFrame, *ends: Hashable) -> None:

@@ -14,6 +14,7 @@ from propagule.api.given import WORDS_FOR_UNKNOWN
 from propagule.errors import InputError
 from propagule.ids import as_index, encode_labels, few, fold, locate, texts
 from propagule.io.formats.table import Columns, open_table
+from propagule.io.inputs.corrections import ANSWER_COLUMNS, corrected
 from propagule.io.inputs.names import Directory
 from propagule.io.inputs.rounds import LABEL_COLUMNS, PROPOSED, follow_rows
 from propagule.io.opening import reading
@@ -58,7 +59,7 @@ def read_labels(
     numbered: Columns | None = None,
     several: bool = False,
 ) -> Labels:
-    """Read a table of nodes and labels. Of a job's own output, only the labels that it was given count.
+    """Read a table of nodes and labels. Of a job's own output, only given and corrected labels count.
 
     Where the nodes are only the row numbers of a table, `numbered` is its columns, to check the file against. With
     `several`, a node may have many rows, whose labels are joined by ";".
@@ -69,13 +70,15 @@ def read_labels(
             raise InputError("It needs two columns, a node and its label. For labels in row order, use --rows.")
         columns = table.read(table.names)
         if label_column is None and (several or "given" in columns):  # As `regress` and `tag` write them.
-            label_column = first_named(table.names, [*LABEL_COLUMNS, "value", "tags", "tag"])
+            label_column = first_named(table.names, ANSWER_COLUMNS)
         node_column, label_column = _choose(columns, directory, node_column, label_column)
         ids = directory.qualified(texts(columns[node_column]), node_column)
         values = _without_unknown(unescape(texts(columns[label_column])), unknown)
         given = first_named(table.names, ["given"]) if first_named(table.names, ["confidence", "low"]) else None
         if given is not None:
-            values = pc.if_else(pc.is_in(fold(texts(columns[given])), pa.array(["true", "1"])), values, None)
+            counts = pc.is_in(fold(texts(columns[given])), pa.array(["true", "1"]))
+            changed = corrected(columns, label_column)
+            values = pc.if_else(counts if changed is None else pc.or_(counts, changed), values, None)
         copies = {name: cells for name, cells in columns.items() if name not in (node_column, label_column)}
 
         def follow(rows: np.ndarray, mask: pa.Array) -> np.ndarray:
@@ -97,8 +100,9 @@ def read_labels(
         blank = pc.and_not(ids.is_valid(), labelled)
         with suppress(InputError):  # At worst they are suggested again.
             passed = follow(locate(directory.nodes, unescape(ids.filter(blank))), blank)
+    only = ", given and corrected ones only" * (given is not None)
     columns_used = f"ids from column {node_column!r}, labels from column {label_column!r}"
-    logger.info(f"Read {path.name}: labels: {len(rows):,}; {columns_used}{', given ones only' * (given is not None)}.")
+    logger.info(f"Read {path.name}: labels: {len(rows):,}; {columns_used}{only}.")
     return Labels(rows, values, passed[passed >= 0], table.decimal_mark)
 
 

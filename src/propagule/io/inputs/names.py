@@ -18,7 +18,7 @@ from propagule.io.formats.table import Columns, open_table
 from propagule.io.opening import reading
 from propagule.io.outputs.table import unescape
 from propagule.progress import advise, logger
-from propagule.tables.naming import find_column, first_named, is_row_number, words
+from propagule.tables.naming import find_column, first_named, is_row_number, name_words
 
 NODE_COLUMNS = ["node", "seed", "seeds", "id"]
 NAME_COLUMNS = ["preferred name", "symbol", "gene symbol", "gene name", "name", "alias", "label"]
@@ -123,7 +123,7 @@ class Directory:
         return cells
 
     def _through_column(self, cells: pa.Array, header: Hashable) -> pa.Array | None:
-        name = first_named(list(self.columns), [" ".join(words(header))]) if isinstance(header, str) else None
+        name = first_named(list(self.columns), [" ".join(name_words(header))]) if isinstance(header, str) else None
         if name is None or is_row_number(name) or header == "node" or pa.types.is_nested(self.columns[name].type):
             return None
         own = texts(self.columns[name])

@@ -1,9 +1,8 @@
-"""Guard a round of labelling: find its rows again if they have moved, and never write over what was typed."""
+"""The columns of a round of labelling, and its rows found again if they have moved."""
 
 import re
 from collections.abc import Container, Hashable
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,12 +11,8 @@ import pyarrow.compute as pc
 
 from propagule.errors import InputError
 from propagule.ids import as_index, few, fold, texts
-from propagule.io.delimited.splitting import Knows
-from propagule.io.formats.table import Columns, open_table
-from propagule.io.opening import declaring, reading
-from propagule.io.outputs.table import DELIMITERS, unescape
-from propagule.progress import quietly
-from propagule.tables.naming import first_named
+from propagule.io.formats.table import Columns
+from propagule.io.outputs.table import unescape
 
 LABEL_COLUMNS = ["label", "labels", "class"]
 PROPOSED = "proposed"
@@ -72,40 +67,6 @@ def follow_rows(rows: np.ndarray, round_: Columns, table: Columns) -> np.ndarray
             "A column of ids in the table prevents this."
         )
     return found
-
-
-def typed_labels(path: Path, knows: Knows) -> set[tuple[str, str]]:
-    """The pairs of a node and a label that a person may have typed into the file at `path`.
-
-    Those are a column of labels that is not an answer of ours, or a lone column beside one of nodes. If the file
-    might hold some and cannot be read, that is an InputError.
-    """
-    if not path.is_file() or not path.stat().st_size:
-        return set()
-    try:
-        with quietly(), declaring(None, {}), reading(path):
-            table = open_table(path, usual_header=False, named=LABEL_COLUMNS)
-            names = table.names
-            label = first_named(names, LABEL_COLUMNS) or (names[1] if len(names) == 2 and names[1] != "score" else None)
-            if label is None or {"confidence", "given"} <= set(names):
-                return set()
-            answered = names[names.index(label) + 1 :][:1] == ["confidence"]
-            columns = table.read(list(dict.fromkeys([names[0], label, *["confidence"] * answered])))
-    except InputError as error:
-        with path.open("rb") as file:
-            head = file.read(1 << 16).replace(b"\0", b"").lower()
-        is_text = path.suffix.lower() in DELIMITERS
-        if is_text and (len(head.strip().splitlines()) < 2 or not re.search(rb"label|class|node", head)):
-            return set()
-        raise InputError(
-            f"{path} cannot be read, and may hold labels that would be lost. Choose another name, or delete it."
-        ) from error
-    if first_named(names, LABEL_COLUMNS) is None and not knows(texts(columns[names[0]]).drop_null().to_pylist()).any():
-        return set()
-    labels = texts(columns[label])
-    typed = pc.and_(labels.is_valid(), columns["confidence"].is_null()) if answered else labels.is_valid()
-    nodes, labels = (unescape(cells).filter(typed).to_pylist() for cells in (texts(columns[names[0]]), labels))
-    return set(zip(nodes, labels, strict=True))
 
 
 def _comparable(column: pa.ChunkedArray) -> pa.Array:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from propagule.api.pvalues import is_p_value
 from propagule.errors import InputError
@@ -14,7 +13,6 @@ from propagule.io.formats.table import open_table
 from propagule.io.inputs.names import NODE_COLUMNS, Directory
 from propagule.io.opening import reading
 from propagule.progress import logger
-from propagule.tables.cells import to_numbers
 from propagule.tables.naming import find_column, first_named, is_row_number
 
 
@@ -32,11 +30,7 @@ def read_scores(
         ids = {name: cells for name, cells in columns.items() if name != named or name == node_column}
         node_column = node_column or directory.choose_ids(ids, None, NODE_COLUMNS)
         column = named or _score_column([name for name in columns if name != node_column and not is_row_number(name)])
-        numbers, failed = to_numbers(pa.chunked_array([texts(columns[column])]), column, table.decimal_mark)
-        if failed is not None and failed.true_count:
-            word = few(texts(columns[column]).filter(failed).to_pylist()[:1])
-            raise InputError(f"Column {column!r} holds {word}. Give a number or a gap, or pass --score-column.")
-        values = numbers.to_numpy()
+        values = table.numbers(columns[column], column, "Give a number or a gap, or pass --score-column.")
         if not named and isinstance(column, int) and _may_be_p_values(values):
             raise InputError(
                 f"Column {column} has no header, and may hold p-values, of which the smallest should count most. If "

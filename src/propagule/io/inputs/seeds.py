@@ -37,7 +37,7 @@ class SeedColumns:
 
 
 @dataclass(frozen=True)
-class Listed:
+class SeedLists:
     """Each set's mapping from node to weight, of which a plain list is the one called None, and the cleared nodes."""
 
     sets: dict[str | None, Weights]
@@ -45,7 +45,7 @@ class Listed:
     has_verdicts: bool = False
 
 
-def read_seeds(path: Path, directory: Directory, chosen: SeedColumns | None = None, kind: str = "seeds") -> Listed:
+def read_seeds(path: Path, directory: Directory, chosen: SeedColumns | None = None, kind: str = "seeds") -> SeedLists:
     """Read one file. Messages call its nodes `kind`."""
     with reading(path):
         if extension(path) == ".gmt":
@@ -78,10 +78,10 @@ def read_seeds(path: Path, directory: Directory, chosen: SeedColumns | None = No
     }
     counted = "".join(f"{name}: {count:,}; " for name, count in counts.items() if count)
     logger.info(f"Read {path.name}: {counted}{summary}.")
-    return Listed(sets, list(directory.nodes[cleared]), not listed["verdict"].null_count)
+    return SeedLists(sets, list(directory.nodes[cleared]), not listed["verdict"].null_count)
 
 
-def merge_seeds(parts: Sequence[Listed]) -> Listed:
+def merge_seeds(parts: Sequence[SeedLists]) -> SeedLists:
     """The seeds and negatives of several files. Where they differ about a node, the later wins."""
     sets: dict[str | None, Weights] = {}
     negatives: dict[Hashable, None] = {}
@@ -101,7 +101,7 @@ def merge_seeds(parts: Sequence[Listed]) -> Listed:
         )
     if None in sets and len(sets) > 1:
         raise InputError("Some files of seeds hold named sets, and some a plain list. Give each list a column 'set'.")
-    return Listed(sets, list(negatives))
+    return SeedLists(sets, list(negatives))
 
 
 def _listing(
@@ -159,7 +159,9 @@ def _read_table(path: Path, directory: Directory, chosen: SeedColumns) -> tuple[
 
     weights = None
     if p_value:
-        weights = p_value_weights(_numbers(columns[p_value], p_value, table.decimal_mark))
+        weights = p_value_weights(
+            table.numbers(columns[p_value], p_value, "Give a number, or pass --seed-weight none.")
+        )
     elif weight:
         counted = nodes if verdicts is None else pc.if_else(verdicts > 0, nodes, None)
         weights = _weights(columns[weight], counted, table.decimal_mark)
@@ -187,14 +189,6 @@ def _are_weights(column: pa.ChunkedArray, chosen: SeedColumns) -> bool:
             "--seed-p-value 2. Otherwise pass --seed-weight 2, or --seed-weight none." + USE_SCORES
         )
     return True
-
-
-def _numbers(column: pa.ChunkedArray, name: Hashable, mark: str | None) -> np.ndarray:
-    numbers, failed = to_numbers(pa.chunked_array([texts(column)]), name, mark)
-    if failed is not None and failed.true_count:
-        cells = few(texts(column).filter(failed).to_pylist(), 1)
-        raise InputError(f"Column {name!r} holds {cells}, which is no number. Mend it, or pass --seed-weight none.")
-    return numbers.to_numpy()
 
 
 def _one_line(columns: Columns, directory: Directory) -> pa.Array | None:

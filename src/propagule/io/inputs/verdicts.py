@@ -12,8 +12,7 @@ from propagule.errors import InputError
 from propagule.ids import few, fold, texts
 from propagule.io.formats.table import Columns
 from propagule.progress import advise, logger
-from propagule.tables.naming import find_column, first_named, is_row_number
-from propagule.tables.naming import words as name_words
+from propagule.tables.naming import find_column, first_named, is_row_number, name_words
 
 # These words say which is which under any header.
 CONFIRMED = {"confirmed", "confirmed fraud", "fraud", "fraudulent", "illicit", "spam", "seed"}

@@ -19,7 +19,7 @@ from propagule.errors import InputError
 from propagule.io.opening import extension
 from propagule.io.outputs.controls import CONTROLS, visible
 
-DELIMITERS = {"": ",", ".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
+DELIMITER_OF = {"": ",", ".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
 # A spreadsheet takes a cell that starts with one of these signs for a formula. Numbers and handles do no harm.
@@ -47,7 +47,7 @@ def check_destination(path: Path, inputs: Iterable[Path]) -> None:
 
 def check_table_format(path: Path) -> None:
     """Fail if the extension asks for a format that is not written."""
-    is_text = extension(path) in DELIMITERS and path.suffix.lower() in {*DELIMITERS, *COMPRESSIONS}
+    is_text = extension(path) in DELIMITER_OF and path.suffix.lower() in {*DELIMITER_OF, *COMPRESSIONS}
     if not is_text and path.suffix.lower() not in {".parquet", ".xlsx"}:
         raise InputError(
             f"Cannot write {path}: results are written as .csv, .tsv, .xlsx or .parquet. "
@@ -68,7 +68,7 @@ def write_table(frame: pd.DataFrame, path: Path, choices: Mapping[str, Sequence[
             write_workbook(_to_arrow(frame), file, choices or {})
         else:
             with pa.output_stream(file, compression=COMPRESSIONS.get(path.suffix.lower())) as stream:
-                write_text(frame, stream, DELIMITERS[extension(path)])
+                write_text(frame, stream, DELIMITER_OF[extension(path)])
 
 
 def write_text(frame: pd.DataFrame, stream: Any, delimiter: str = ",", *, for_terminal: bool = False) -> None:
