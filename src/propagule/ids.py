@@ -95,7 +95,7 @@ def loose(ids: pa.Array) -> pa.Array:
 def warn_of_loose_matches(ids: Any, nodes: Any) -> None:
     """Say that these ids were taken for these nodes, whose spelling they share only once both are `loose`."""
     if len(ids):
-        message = f"Matched despite letter case, spaces or zeros: {few(ids)} to {few(nodes)}."
+        message = f"Matched despite letter case, spaces or leading zeros: {few(ids)} to {few(nodes)}."
         warnings.warn(message, PropaguleWarning, stacklevel=3)
 
 
