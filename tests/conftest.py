@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -21,3 +23,17 @@ def client(cluster):
     with Client(cluster, timeout=5) as opened:
         opened.wait_for_workers(2)
         yield opened
+
+
+@pytest.fixture(scope="session")
+def text_model():
+    """Download the small pretrained model that the tests and the manual name."""
+    from propagule.errors import InputError
+    from propagule.tables.sentences import SentenceModel
+
+    try:
+        SentenceModel.fetch("Xenova/all-MiniLM-L6-v2")
+    except InputError as error:
+        if "could not be fetched" not in str(error) or os.environ.get("PROPAGULE_SKIP_NOTHING"):
+            raise
+        pytest.skip("needs Hugging Face")

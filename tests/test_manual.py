@@ -7,8 +7,10 @@ from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import Mock
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import false_discovery_control, norm
 
 import propagule as pg
 from propagule.cli import main
@@ -53,25 +55,39 @@ def each(pages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-# The tutorials have inputs of their own, and test_tutorials.py runs them.
-EXAMPLES = [
-    page for page in PAGES if page.parent.name != "tutorials" and (commands(read(page)) or blocks(read(page), "python"))
-]
+EXAMPLES = [page for page in PAGES if commands(read(page)) or blocks(read(page), "python")]
 
 
-@pytest.fixture(scope="session")
-def demo_folder(tmp_path_factory):
-    """The demo's files, and stand-ins for the other files that examples name."""
+def write_stand_ins(folder):
+    """The files that examples name and the demo does not write."""
     import anndata
 
-    folder = tmp_path_factory.mktemp("manual") / "propagule-demo"
-    assert main(["demo", str(folder)]) == 0
     (folder / "edges").mkdir()
     pd.read_csv(folder / "edges.csv").to_parquet(folder / "edges" / "part.parquet")
     table = pd.read_csv(folder / "digits.csv", dtype={"digit": "category"})
     cells = pd.DataFrame({"cell_type": table.pop("digit")}).rename(index="cell-{}".format)
     table.tail(50).to_csv(folder / "new.csv", index=False)
     anndata.AnnData(table.to_numpy(float), cells).write_h5ad(folder / "cells.h5ad")
+
+    edges = pd.read_csv(folder / "edges.csv").replace("account-", "GENE", regex=True)
+    edges.to_csv(folder / "interactome.csv", index=False)
+    genes = np.unique(edges)
+    stat = np.random.default_rng(0).normal(0, 2, len(genes))
+    p = 2 * norm.sf(abs(stat))
+    scores = {"gene": genes, "log2FoldChange": stat / 2, "stat": stat, "pvalue": p, "padj": false_discovery_control(p)}
+    pd.DataFrame(scores).to_csv(folder / "airway.csv", index=False)
+
+    topics = {"late": "My {} has not come after {} days", "refund": "I want money back for the {} that cost {} pounds"}
+    texts = [text.format(thing, count) for count in range(30) for thing in ("tent", "lamp") for text in topics.values()]
+    pd.DataFrame({"text": texts}).to_csv(folder / "messages.csv", index=False)
+    pd.DataFrame({"node": range(10), "label": [*topics] * 5}).to_csv(folder / "answers.csv", index=False)
+
+
+@pytest.fixture(scope="session")
+def demo_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manual") / "propagule-demo"
+    assert main(["demo", str(folder)]) == 0
+    write_stand_ins(folder)
     return folder
 
 
@@ -84,15 +100,13 @@ def test_the_examples_run(page, demo_folder, tmp_path, monkeypatch, request):
     text = read(page)
     if SCHEDULER in text:
         text = text.replace(SCHEDULER, request.getfixturevalue("cluster").scheduler_address)
+    if "--text-model" in "".join(blocks(text, "sh")):
+        request.getfixturevalue("text_model")
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     for words in commands(text):
         with pytest.raises(Serving) if words[0] == "label" else nullcontext():
             assert main(words) == 0, words
     exec(compile("\n".join(blocks(text, "python")), str(page), "exec"), {})
-
-
-def test_the_tutorials_commands_parse():
-    for words in commands("".join(map(read, DOCS.glob("tutorials/*.md")))):
-        assert make_parser().parse_args(words).command == words[0]
 
 
 @each(PAGES)

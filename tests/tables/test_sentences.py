@@ -1,7 +1,5 @@
 """A real pretrained model, which is downloaded from Hugging Face on the first run."""
 
-import os
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +7,6 @@ from scipy.spatial.distance import cdist
 
 import propagule as pg
 from propagule.graph.features import Features
-from propagule.tables.sentences import SentenceModel
 
 onnxruntime, hub = pytest.importorskip("onnxruntime"), pytest.importorskip("huggingface_hub")
 
@@ -22,18 +19,8 @@ TEXTS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def downloaded():
-    try:
-        SentenceModel.fetch(MODEL)
-    except pg.InputError as error:
-        if "could not be fetched" not in str(error) or os.environ.get("PROPAGULE_SKIP_NOTHING"):
-            raise
-        pytest.skip("needs Hugging Face")
-
-
 @pytest.fixture
-def encoded(downloaded, tmp_path, monkeypatch):
+def encoded(text_model, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     return pg.Graph.from_features(TEXTS, text_model=MODEL).features
 
