@@ -99,20 +99,30 @@ def test_columns_count_where_edges_are_noise_and_are_named_as_the_reason():
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(ranking)).explain(), ranking.explain())
 
 
-def test_useless_columns_do_not_spoil_a_network():
-    useless = np.random.default_rng(0).normal(size=(SIZE, 10))
-    alone, ranking = (pg.rank(pg.Graph(blocks(3), features=each), SEEDS) for each in (None, useless))
+@pytest.mark.parametrize("wrong", [0, 20])
+def test_useless_columns_do_not_spoil_a_network(wrong):
+    useless, seeds = np.random.default_rng(0).normal(size=(SIZE, 10)), [*SEEDS, *range(200, 200 + 60 * wrong, 60)]
+    alone, ranking = (pg.rank(pg.Graph(blocks(3), features=each), seeds) for each in (None, useless))
     assert precision(ranking) > precision(alone) - 0.02
+
+
+def test_one_telling_column_counts_among_unrelated_ones():
+    points = np.random.default_rng(0).normal(size=(SIZE, 10))
+    points[:GROUP, 0] += 3
+    assert precision(pg.rank(pg.Graph(noise(5), features=points), SEEDS)) > 0.6
 
 
 def test_false_leads_teach_what_only_looks_like_the_seeds():
     points = table()
     points.iloc[GROUP : 3 * GROUP] += [3, -3, 2.5, -1]
-    graph, seeds = pg.Graph.from_features(points), [*range(10), *range(GROUP, GROUP + 10)]
-    struck = pg.rank(graph, seeds)
-    negatives = GROUP + 10 + np.argsort(-struck.scores[GROUP + 10 :])[:40]
-    struck.scores[negatives] = 0
-    assert precision(pg.rank(graph, seeds, negatives=negatives)) > precision(struck) + 0.05
+    graph, gains = pg.Graph.from_features(points), []
+    for first in 0, 10, 20:
+        seeds = first + np.r_[:10, GROUP : GROUP + 10]
+        struck = pg.rank(graph, seeds)
+        negatives = struck.to_frame().query("node >= @GROUP").node[:40].to_numpy()
+        struck.scores[negatives] = 0
+        gains.append(precision(pg.rank(graph, seeds, negatives=negatives)) - precision(struck))
+    assert np.mean(gains) > 0.05
 
 
 def test_false_leads_do_not_turn_a_ranking_of_rows_round():

@@ -14,7 +14,7 @@ from propagule.graph.views import View
 from propagule.members import discriminant, group
 from propagule.members.channels import channels_of
 from propagule.members.coherence import fisher_chance
-from propagule.members.committee import Folds, from_seeds
+from propagule.members.committee import Folds, Order, from_seeds
 from propagule.members.labels import Labels
 from propagule.members.places import Places
 from propagule.members.seeds import Seeds
@@ -58,16 +58,24 @@ def test_the_posterior_finds_the_order_the_size_and_the_share_of_right_seeds():
 @given(st.lists(st.integers(-5, 5), min_size=3, max_size=20))
 def test_a_place_counts_the_competing_nodes_that_score_at_least_as_much(values):
     scores = np.array(values, np.float32)
-    places = Places(scores[:, None], np.array([0]), np.array([1]), np.array([[False]]), np.array([0]))
-    rest = scores[1:]
-    assert places.bounds[:, 0].tolist() == [(rest > rest[0]).sum(), (rest >= rest[0]).sum()]
-    np.testing.assert_array_equal(places.through(lambda places: places)[1:], (rest >= rest[:, None]).sum(axis=1))
-    np.testing.assert_array_equal(places.through(lambda places: places, middle=True)[1:], stats.rankdata(-rest))
+    places, rest = Places(scores, np.array([0])), scores[1:]
+    np.testing.assert_allclose(places.through(lambda places: places)[1:], (rest >= rest[:, None]).sum(axis=1))
+    np.testing.assert_allclose(places.through(lambda places: places, middle=True)[1:], stats.rankdata(-rest))
+
+
+@pytest.mark.parametrize("count", [7, 200], ids=["compared", "sorted"])
+def test_a_hidden_seed_competes_with_all_but_the_absent_rows_and_the_seeds_shown(count):
+    block = np.random.default_rng(0).integers(-9, 9, (1001, 4)).astype(np.float32)
+    rows, fold, absent = np.arange(count), np.arange(count) % 3, np.arange(900, 1001)
+    bounds = Order(block, Folds(Seeds(rows, np.ones(count), NONE, np.empty(0)), fold, absent)).bounds
+    for row, column in zip(rows, fold, strict=True):
+        rivals, own = np.delete(block[:, column], np.r_[absent, rows[fold != column]]), block[row, column]
+        assert bounds[:, row].tolist() == [(rivals > own).sum(), (rivals >= own).sum()]
 
 
 def test_interpolated_places_are_close_and_in_order():
     scores = np.sort(np.random.default_rng(0).lognormal(size=50_000))[::-1].copy()
-    places = Places.of(scores, NONE).through(lambda places: places)
+    places = Places(scores, NONE).through(lambda places: places)
     assert (np.diff(places) > 0).all()
     np.testing.assert_allclose(places, np.arange(1, 50_001), rtol=0.1)
 

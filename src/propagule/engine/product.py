@@ -1,5 +1,6 @@
 """The product of a sparse matrix with a block of columns, where nearly all of the time goes."""
 
+import math
 from itertools import product
 from typing import Any
 
@@ -8,6 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import DTypeLike
 
 from propagule.engine.jit import emit_prefetch, kernel
 
@@ -18,6 +20,13 @@ CACHE_BYTES, AHEAD = 4_000_000, 160
 CACHE_LINE = 64
 
 
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """A block that starts on a cache line. A product reads it faster, since a node's values straddle fewer lines."""
+    room = np.empty(math.prod(shape) + CACHE_LINE, dtype)
+    start = -room.ctypes.data % CACHE_LINE // room.itemsize
+    return room[start : start - CACHE_LINE].reshape(shape)
+
+
 @kernel
 def multiply_rows(
     indptr: np.ndarray,
@@ -25,26 +34,29 @@ def multiply_rows(
     weights: np.ndarray,
     block: np.ndarray,
     out: np.ndarray,
+    ahead: int | None,
     first: int,
     last: int,
 ) -> None:
-    """out[first:last] = W[first:last] @ block. Empty `weights` stand for ones."""
+    """out[first:last] = W[first:last] @ block. Empty `weights` stand for ones.
+
+    Rows of `block` are fetched so many entries `ahead`. None is another type, so a small job compiles no such loops.
+    """
     for column in range(0, block.shape[1], LANES):
         count = min(LANES, block.shape[1] - column)
-        # The loop is chosen by the count, by whether there are weights, and by whether to fetch ahead.
-        case = 4 * count + 2 * (len(weights) > 0) + (block.nbytes > CACHE_BYTES)
-        _sum_rows(indptr, indices, weights, block, out, (first, last, column, count, case))  # type: ignore[call-arg]
+        where = first, last, column, count, 2 * count + (len(weights) > 0)  # The last of these chooses the loop.
+        _sum_rows(indptr, indices, weights, block, out, where, ahead)  # type: ignore[call-arg]
 
 
 @intrinsic
-def _sum_rows(_: Any, indptr: Any, indices: Any, weights: Any, block: Any, out: Any, where: Any) -> Any:
+def _sum_rows(_: Any, indptr: Any, indices: Any, weights: Any, block: Any, out: Any, where: Any, ahead: Any) -> Any:
     """out[row, c] = Σ weights[e] · block[indices[e], c] over each row's entries e, for `count` of c from `column` on.
 
     Numba would keep the running sums in memory. As LLVM vectors they stay in registers, on any processor, which is
     several times faster. A vector's length is fixed, so there is a loop for each power of two. Any other count takes
     two vectors that overlap, one at each end.
     """
-    return types.void(indptr, indices, weights, block, out, types.UniTuple(types.intp, 5)), _generate
+    return types.void(indptr, indices, weights, block, out, types.UniTuple(types.intp, 5), ahead), _generate
 
 
 def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -65,12 +77,12 @@ def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Non
         place = builder.add(builder.add(builder.mul(builder.zext(line, number), width), column), offset)
         return builder.bitcast(builder.gep(array.data, [place]), kind.as_pointer())
 
-    def sum_row(row: Any, lanes: int, offsets: list[Any], weighted: int, fetching: int) -> None:
+    def sum_row(row: Any, lanes: int, offsets: list[Any], weighted: int) -> None:
         zeros = ir.Constant(ir.VectorType(element, lanes), None)
         totals = [cgutils.alloca_once_value(builder, zeros) for _ in offsets]
         with cgutils.for_range(builder, item(indptr, builder.add(row, number(1))), start=item(indptr, row)) as entry:
-            if fetching:
-                later = item(indices, below(builder.add(entry.index, number(AHEAD)), indices.nitems))
+            if signature.args[6] != types.none:
+                later = item(indices, below(builder.add(entry.index, arguments[6]), indices.nitems))
                 most = lanes * len(offsets)
                 for offset in {*range(0, most, CACHE_LINE // size), most - 1}:
                     emit_prefetch(builder, address(block, later, below(number(offset), count)))
@@ -86,14 +98,14 @@ def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Non
 
     done = builder.append_basic_block()
     switch, loops = builder.switch(case, done), {}
-    for columns, weighted, fetching in product(range(1, LANES + 1), (0, 1), (0, 1)):
+    for columns, weighted in product(range(1, LANES + 1), (0, 1)):
         lanes = 1 << columns.bit_length() - 1
-        if (kind := (lanes, columns > lanes, weighted, fetching)) not in loops:
+        if (kind := (lanes, columns > lanes, weighted)) not in loops:
             loops[kind] = builder.append_basic_block()
             builder.position_at_end(loops[kind])
             offsets = [number(0), builder.sub(count, number(lanes))] if columns > lanes else [number(0)]
             with cgutils.for_range(builder, last, start=first) as row:
-                sum_row(row.index, lanes, offsets, weighted, fetching)
+                sum_row(row.index, lanes, offsets, weighted)
             builder.branch(done)
-        switch.add_case(number(4 * columns + 2 * weighted + fetching), loops[kind])
+        switch.add_case(number(2 * columns + weighted), loops[kind])
     builder.position_at_end(done)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from propagule.engine.jit import COMPILED
-from propagule.engine.product import multiply_rows
+from propagule.engine.product import AHEAD, CACHE_BYTES, aligned_empty, multiply_rows
 from propagule.engine.threads import parallel_map, spans
 
 # Entries that are worth handing to another thread: about 0.1 ms of work.
@@ -87,14 +87,14 @@ class SparseRows:
         weights = self._single_weights if single else self._double_weights
         columns = np.require(block.reshape(len(block), -1), weights.dtype, ["C", "W"])
         if out is None:
-            out = np.empty((self.count, *block.shape[1:]), weights.dtype)
+            out = aligned_empty((self.count, *block.shape[1:]), weights.dtype)
         target = out.reshape(self.count, columns.shape[1])
         if not COMPILED:
             target[:] = self.matrix(len(columns)) @ columns
             return out
-        parallel_map(
-            lambda piece: multiply_rows(self.indptr, self.indices, weights, columns, target, *piece), self.pieces
-        )
+        arrays = self.indptr, self.indices, weights, columns, target
+        ahead = AHEAD if columns.nbytes > CACHE_BYTES else None
+        parallel_map(lambda piece: multiply_rows(*arrays, ahead, *piece), self.pieces)
         return out
 
     def matrix(self, width: int | None = None) -> sparse.csr_array:

@@ -4,6 +4,9 @@ import numpy as np
 
 from propagule.engine.protocol import Engine
 
+# Nodes that are enough to stand for all in a mean or a covariance.
+SAMPLE = 3000
+
 
 def sample_rows(size: int, count: int) -> np.ndarray:
     """At most `count` rows in ascending order, the same on every call."""

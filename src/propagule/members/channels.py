@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from typing import cast
 
 import numpy as np
@@ -10,11 +10,13 @@ import numpy as np
 from propagule.engine.combination import combine
 from propagule.engine.links import LinkEngine
 from propagule.engine.protocol import Engine
+from propagule.engine.sampling import SAMPLE, sample_rows
 from propagule.engine.shared import SharedNeighbours
+from propagule.graph.columns import related
 from propagule.graph.graph import Graph
 from propagule.graph.layers import Layer, link_weights
 from propagule.graph.views import views_of
-from propagule.members.committee import Committee, Folds, from_seeds, saturated
+from propagule.members.committee import Committee, Folds, from_seeds
 from propagule.members.walks import WalkOperator
 
 # The log odds that a channel helps, before the seeds are heard, lie within ± this.
@@ -23,24 +25,20 @@ PRIOR = 3.0
 AGREEMENT = 0.03
 # The leak of walks on links, in pairs of rows that share a value. A value that many hold must not become a trap.
 LEAK = 3.0
+# Weights with more `_evenness` than this change a walk too little to try it without them.
+EVEN = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    """One kind of edge. `plain` is the same without the user's weights, if it has any. A table's has no `layer`."""
+    """One kind of edge. `plain` is the same without the user's weights, if uneven. A table's has no `layer`."""
 
     name: str
     edges: Engine
     plain: Engine | None = None
     layer: Layer | None = None
     link: bool = False  # Whether the edges come from shared identifiers.
-
-    @cached_property
-    def odds_of_weights(self) -> float:
-        """The prior log odds that the weights help. They are low where a few edges hold most of it, as with amounts."""
-        assert self.plain is not None
-        plain, roots, weights = (edges.degrees.sum() for edges in (self.plain, self.edges.reweighted(0.5), self.edges))
-        return 1 + PRIOR * max(float(np.log(roots**2 / (plain * weights))), -2)
+    odds_of_weights: float = 0.0  # The prior log odds that the weights help, where `plain` is to be tried.
 
 
 def channels_of(graph: Graph) -> list[Channel]:
@@ -49,9 +47,13 @@ def channels_of(graph: Graph) -> list[Channel]:
     def build() -> list[Channel]:
         channels = []
         for layer in [layer for layer in graph.layers if layer.edges.entries] or graph.layers[:1]:
-            plain = layer.edges.reweighted(0) if layer.edges.weighted and not layer.link else None
-            channels.append(Channel(layer.name, layer.edges, plain, layer, layer.link))
-            if _lists_identifiers(graph, bare := plain or layer.edges):
+            bare = layer.edges.reweighted(0) if layer.edges.weighted and not layer.link else layer.edges
+            evenness = 1.0 if bare is layer.edges else _evenness(layer.edges)
+            odds = 1 + PRIOR * max(float(np.log(evenness)), -2)
+            channels.append(
+                Channel(layer.name, layer.edges, bare if evenness < EVEN else None, layer, layer.link, odds)
+            )
+            if _lists_identifiers(graph, bare):
                 shared = cast(Engine, SharedNeighbours(bare, bare, link_weights))
                 channels.append(Channel(f"{layer.name}, shared", shared, None, layer, link=True))
             elif layer.outgoing is not None and layer.incoming is not None:
@@ -60,9 +62,33 @@ def channels_of(graph: Graph) -> list[Channel]:
                     channels.append(
                         Channel(f"{layer.name}, {name}", cast(Engine, SharedNeighbours(*pair)), None, layer)
                     )
+        if has_idle_columns(graph):
+            return channels
         return channels + [Channel(view.name, view.edges) for view in views_of(graph) if view.kind == "nearest rows"]
 
     return graph.derived(channels_of, build)
+
+
+def has_idle_columns(graph: Graph) -> bool:
+    """Whether edges come with several columns, of which none goes with another. A group's columns would."""
+
+    def build() -> bool:
+        if graph.features is None or not any(layer.edges.entries for layer in graph.layers):
+            return False
+        points = graph.features.points
+        return isinstance(points, np.ndarray) and points.shape[1] > 2 and not related(points).any()
+
+    return graph.derived(has_idle_columns, build)
+
+
+def _evenness(edges: Engine) -> float:
+    """(mean √w)² ÷ mean w: 1 for equal weights, and low where a few edges hold most of the weight, as with amounts.
+
+    The heavy edges that a sample would miss count only in the second mean, which the degrees give exactly.
+    """
+    linked = np.flatnonzero(edges.degrees > 0)
+    weights = edges.adjacent(linked[sample_rows(len(linked), SAMPLE)]).data
+    return float(np.sqrt(weights).mean() ** 2 * edges.entries / edges.degrees.sum())
 
 
 def _lists_identifiers(graph: Graph, edges: Engine) -> bool:
@@ -112,15 +138,16 @@ def best_mix(channels: Sequence[Channel], folds: Folds) -> tuple[Mix, Committee]
     only, anchor = np.eye(len(channels)), alone.argmax()
     tried: dict[tuple, float] = dict(zip(map(tuple, only), alone.tolist(), strict=True))
 
-    def run(kept: np.ndarray) -> Committee:
+    @lru_cache(maxsize=1)  # The mix that was tried last is often the one that is chosen.
+    def run(kept: tuple[float, ...]) -> Committee:
         return from_seeds(mixed_walks(channels, engines, kept / units), folds)
 
     def evidence(kept: np.ndarray) -> float:
-        if tuple(kept) not in tried:
-            tried[tuple(kept)] = run(kept).group.evidence
-        return tried[tuple(kept)]
+        if (key := tuple(kept)) not in tried:
+            tried[key] = run(key).group.evidence
+        return tried[key]
 
-    smooth = saturated(best.walks, best.far)
+    smooth = best.smooth
     priors = PRIOR * np.minimum([_agreement(edges, smooth) / AGREEMENT - 1 for edges in engines], 1)
     # Without evidence for any channel, it means nothing that one of the user's layers disagrees with the best.
     given = np.array([channel.layer is not None for channel in channels])
@@ -134,7 +161,8 @@ def best_mix(channels: Sequence[Channel], folds: Folds) -> tuple[Mix, Committee]
         kept[index] = round(2 + 2 * np.tanh((gain + priors[index]) / 2)) / 4
         gains[index] = max(gain, alone[index])
     shares = kept * np.logaddexp(gains, 0)
-    return Mix(channels, engines, kept / units, shares / shares.sum(), trials + len(tried) - len(channels)), run(kept)
+    mix = Mix(channels, engines, kept / units, shares / shares.sum(), trials + len(tried) - len(channels))
+    return mix, best if np.count_nonzero(kept) == 1 else run(tuple(kept))
 
 
 def mixed_walks(channels: Sequence[Channel], engines: Sequence[Engine], factors: np.ndarray) -> WalkOperator:

@@ -42,11 +42,11 @@ class Forest(Member):
 
     def predict_points(self, labels: Labels, points: np.ndarray) -> np.ndarray:
         """Scores for any rows in the view's columns."""
-        trees, bags = self._grow(labels)
+        trees, bags = labels.shared(self, lambda: self._grow(labels))
         return self._vote(trees, labels, np.ascontiguousarray(points), np.zeros((len(bags), 0), bool), bags)
 
     def cross_predict(self, labels: Labels, folds: np.ndarray) -> np.ndarray:
-        trees, bags = self._grow(labels)
+        trees, bags = labels.shared(self, lambda: self._grow(labels))
         return self._vote(trees, labels, self.known, bags, bags)
 
     def _grow(self, labels: Labels) -> tuple[tuple[np.ndarray, ...], np.ndarray]:

@@ -9,84 +9,89 @@ from propagule.engine.threads import parallel_map, spans
 
 # Scores this close, relatively, are tied. Otherwise rounding, and so the order of the nodes, would separate twins.
 TIE = 2e-5
-# Places are exact at this many knots, spaced geometrically, and interpolated between them.
+# Places are exact at this many scores, spaced geometrically, and interpolated between them.
 KNOTS = 128
-LEVELS = (KNOTS - 1).bit_length()
+# Values that a kernel takes at a time, and that are worth handing to another thread.
+CHUNK, GRAIN = 256, 400_000
+# With more limits than this for a column, sorting it is quicker than comparing it with each.
+MOST_COMPARED = 48
 
 
 class Places:
-    """The order that each column of a `block` gives to the nodes that compete in it.
+    """The order that `scores` give to all nodes but the `absent` rows."""
 
-    All nodes compete but the `absent` rows, and the `marked` rows where `shown` (marked rows × columns) is true.
-    `hidden[i]` is the column in which marked row i is to be placed; see `bounds`.
-    """
-
-    def __init__(
-        self, block: np.ndarray, absent: np.ndarray, marked: np.ndarray, shown: np.ndarray, hidden: np.ndarray
-    ) -> None:
-        self.block, width = block, block.shape[1]
-        self.knots, self.levels = np.empty((width, KNOTS), block.dtype), np.empty((2, width, KNOTS))
-        # How many nodes score more than each hidden row, and how many at least as much. Without ties they differ by 1.
-        self.bounds = np.empty((2, len(hidden)))
-        counts = len(block) - len(absent) - shown.sum(axis=0)
-        steps = np.rint(np.maximum(counts, 1)[:, None] ** np.linspace(1, 0, KNOTS)).astype(int)
-
-        def order(columns: slice) -> None:
-            ascending = block[:, columns].T.copy()
-            ascending[:, marked] = np.where(
-                shown.T[columns] & (counts[columns, None] > 0), -np.inf, ascending[:, marked]
-            )
-            ascending[:, absent] = -np.inf
-            ascending.sort()
-            for column, values in enumerate(ascending, columns.start):
-                own = np.flatnonzero(hidden == column)
-                self.knots[column] = values[-steps[column]]
-                asked = np.concatenate([self.knots[column], block[marked[own], column]])
-                margins = TIE * np.abs(asked)
-                below = np.array([values.searchsorted(asked + margins, "right"), values.searchsorted(asked - margins)])
-                self.levels[:, column], self.bounds[:, own] = (
-                    len(values) - below[:, :KNOTS],
-                    len(values) - below[:, KNOTS:],
-                )
-
-        parallel_map(order, spans(width, 200_000 // len(block)))
-
-    @classmethod
-    def of(cls, scores: np.ndarray, absent: np.ndarray) -> "Places":
-        """For one score a node."""
-        none = np.empty(0, int)
-        return cls(scores[:, None], absent, none, np.empty((0, 1), bool), none)
-
-    def add(self, curve: Callable[[np.ndarray], np.ndarray], out: np.ndarray, middle: bool = False) -> np.ndarray:
-        """Add `curve(place)` of every node to `out`, which stands for the last columns of the block, and return it.
-
-        Interpolating keeps the order, and is cheaper and steadier than ranking. Tied nodes share the last of their
-        places, or the `middle` one.
-        """
-        last = slice(-out.shape[1], None)
-        ahead, level = self.levels[:, last]
-        knots, heights = self.knots[last], curve((ahead + level + 1) / 2 if middle else level)
-        parallel_map(lambda rows: _interpolate(self.block[rows], knots, heights, out[rows]), spans(len(out), 50_000))
-        return out
+    def __init__(self, scores: np.ndarray, absent: np.ndarray, knots: int = KNOTS) -> None:
+        self.scores = scores
+        ascending = np.delete(scores, absent)
+        ascending = ascending if len(ascending) else scores.copy()
+        ascending.sort()
+        self.knots = ascending[-np.rint(len(ascending) ** np.linspace(1, 0, knots)).astype(int)]
+        self.ahead, self.level = len(ascending) - ascending.searchsorted(tie_limits(self.knots), "right")
 
     def through(self, curve: Callable[[np.ndarray], np.ndarray], middle: bool = False) -> np.ndarray:
-        """`curve(place)` of every node, in the last column."""
-        return self.add(curve, np.zeros((len(self.block), 1)), middle)[:, 0]
+        """`curve(place)` of every node. Tied nodes share the last of their places, or the `middle` one."""
+        heights = curve((self.ahead + self.level + 1) / 2 if middle else self.level)
+        return self.add(heights, self.scores.astype(np.float64), np.zeros(len(self.scores)))
+
+    def add(self, heights: np.ndarray, scores: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Add to `out` the value at each of `scores` of the line through these `heights` at the knots.
+
+        Interpolating keeps the order, and is cheaper and steadier than ranking.
+        """
+        gaps, largest = np.diff(self.knots.astype(np.float64)), np.finfo(out.dtype).max
+        with np.errstate(over="ignore"):
+            slopes = (np.diff(heights) / np.where(gaps > 0, gaps, np.inf)).clip(-largest, largest)
+        line = self.knots.astype(out.dtype), np.r_[heights[0], slopes].astype(out.dtype)
+        values, totals = np.ascontiguousarray(scores, out.dtype).ravel(), out.reshape(-1)
+        parallel_map(lambda part: _interpolate(values[part], *line, totals[part]), spans(len(values), GRAIN))
+        return out
+
+
+def tie_limits(scores: np.ndarray) -> np.ndarray:
+    """Two limits for each score: a node over the first is ahead of it, and one over the second is at least level."""
+    margins = TIE * np.abs(scores)
+    return np.array([scores + margins, np.nextafter(scores - margins, -np.inf)])
+
+
+def count_above(block: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """For each of the `limits`, how many values in the same column of `block` exceed it."""
+    if len(limits) > MOST_COMPARED:
+        below = parallel_map(
+            lambda at: np.sort(block[:, at]).searchsorted(limits[:, at], "right"), range(block.shape[1])
+        )
+        return len(block) - np.transpose(below)
+    repeated = np.tile(limits, CHUNK // block.shape[1] + 1)
+
+    def count(rows: slice) -> np.ndarray:
+        counts = np.zeros(repeated.shape, np.int32)
+        _count_above(block[rows].ravel(), repeated, counts)
+        return counts.reshape(len(limits), -1, block.shape[1]).sum(axis=1)
+
+    return sum(parallel_map(count, spans(len(block), GRAIN // block.shape[1])), np.zeros(limits.shape, int))
 
 
 @kernel
-def _interpolate(block: np.ndarray, knots: np.ndarray, heights: np.ndarray, out: np.ndarray) -> None:
-    """As `np.interp`, but several times faster on values in no order, since the search has no branch to mispredict."""
-    skipped = block.shape[1] - out.shape[1]
-    for i in range(len(block)):
-        for j in range(out.shape[1]):
-            value, place = max(block[i, skipped + j], knots[j, 0]), np.uint64(0)
-            for level in range(LEVELS - 1, -1, -1):
-                step = np.uint64(1 << level)
-                place += step * np.uint64(knots[j, place + step] <= value)
-            height = heights[j, place]
-            if place < KNOTS - 1:
-                above = place + np.uint64(1)
-                gap = np.float64(knots[j, above]) - knots[j, place]
-                height += (np.float64(value) - knots[j, place]) / gap * (heights[j, above] - height)
-            out[i, j] += height
+def _count_above(values: np.ndarray, limits: np.ndarray, counts: np.ndarray) -> None:
+    """A line of `limits` covers several rows of the block, so that it is long enough to vectorise."""
+    for start in range(0, len(values), limits.shape[1]):
+        chunk = values[start : start + limits.shape[1]]
+        for line in range(len(limits)):
+            for i in range(len(chunk)):
+                counts[line, i] += chunk[i] > limits[line, i]
+
+
+@kernel
+def _interpolate(values: np.ndarray, knots: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
+    """As `np.interp`, but as a sum of ramps, which vectorises. `terms` holds the first height and then the slopes."""
+    for start in range(0, len(values), CHUNK):
+        chunk, totals = values[start : start + CHUNK], out[start : start + CHUNK]
+        for i in range(len(chunk)):
+            totals[i] += terms[0]
+        for knot in range(1, len(knots)):
+            low, high, slope, beyond = knots[knot - 1], knots[knot], terms[knot], False
+            for i in range(len(chunk)):
+                value = chunk[i] if chunk[i] > low else low
+                totals[i] += slope * ((value if value < high else high) - low)
+                beyond |= value > high
+            if not beyond:
+                break

@@ -70,10 +70,13 @@ def _scores(committee: Committee, plain: np.ndarray, certain: bool) -> np.ndarra
     and counts for more the weaker the evidence of one group is. Each `certain` seed also lifts its neighbours.
     """
     walks, folds = committee.walks, committee.folds
-    orders = committee.vote(np.zeros((len(plain), 1))), walks.favour_degree(plain[:, None], 0.5).astype(np.float64)
-    voted, summed = (Places.of(order[:, 0], np.r_[folds.absent, folds.seeds.rows]).through(np.log) for order in orders)
+
+    def log_places(block: np.ndarray) -> np.ndarray:
+        return Places(block[:, -1], folds.unplaced).through(np.log)
+
+    voted, summed = log_places(committee.vote(by_fold=False)), log_places(walks.favour_degree(plain[:, None]))
     if certain:
-        summed = (summed + committee.orders[0].through(np.log)) / 2
+        summed = (summed + log_places(committee.orders[0].block)) / 2
     share = PLAIN * committee.belief.mean() / (1 + max(committee.group.evidence, 0) / 2)
     return (-(voted + share * summed) / (1 + share)).astype(np.float32)
 
@@ -88,5 +91,5 @@ def _refuted(committee: Committee, scores: np.ndarray) -> np.ndarray:
     marks = walks.block(seeds.negatives, seeds.negative_weights[:, None] * [1, 0])
     marks[:, 1] = scores >= max(np.median(scores[seeds.negatives]), -np.log(committee.group.size))
     marks[seeds.negatives, 1], marks[seeds.rows, 1] = 0, committee.belief
-    against, leading = surroundings(walks, marks)[1].T
+    against, leading = surroundings(walks, marks).T
     return against / (against + leading + 0.01)

@@ -14,7 +14,7 @@ FAINT = 1e-12
 # A walk has converged when no residual exceeds this multiple of the value that its sources have once spread evenly.
 CONVERGED = 4.0
 # On a small graph that is lax, so the residual must also be under this share of the largest at the start.
-STRICT = 1e-3
+STRICT = 1e-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ class WalkOperator:
         even = np.einsum("ij->j", sources) * damping / self.volume
         return approach(self.engine, self.degrees[:, 0] / damping, sources, steps, STRICT, CONVERGED * even)
 
-    def favour_degree(self, scores: np.ndarray, power: float) -> np.ndarray:
+    def favour_degree(self, scores: np.ndarray, power: float = 0.5) -> np.ndarray:
         """Multiply what a node has above the mean by a power of its degree.
 
         At a power of ½ this is a z-score: a high mean over many neighbours says more than the same mean over one.

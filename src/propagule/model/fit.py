@@ -1,5 +1,6 @@
 """The one loop of every default method: deal folds, score out of fold, weigh the members, and run again with trust."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
@@ -73,11 +74,13 @@ class Model(Generic[Weighed]):
     @property
     def evidence(self) -> pd.DataFrame:
         """The columns `view` and `share`: how much of the answer rests on each view, the largest first."""
-        pairs = zip(self.members, self.blend.weights, strict=True)
-        parts = [(name, weight * share) for member, weight in pairs for name, share in member.credit.items()]
-        weights = pd.Series([part for _, part in parts], [name for name, _ in parts])
-        shares = weights.groupby(level=0, sort=False).sum() / (weights.sum() or 1)
-        return shares.sort_values(ascending=False, kind="stable").rename_axis("view").reset_index(name="share")
+        totals: dict[str, float] = defaultdict(float)
+        for member, weight in zip(self.members, self.blend.weights, strict=True):
+            for name, share in member.credit.items():
+                totals[name] += float(weight * share)
+        views = sorted(totals, key=lambda name: -totals[name])
+        shares = np.array([totals[name] for name in views])
+        return pd.DataFrame({"view": views, "share": shares / (shares.sum() or 1)})
 
 
 def fit(graph: Graph, target: Target[Weighed], views: Sequence[View] | None = None) -> Model[Weighed]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from propagule.engine.jit import kernel
-from propagule.engine.product import CACHE_LINE
+from propagule.engine.product import aligned_empty
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import parallel_map, spans
 from propagule.solvers.coarse import Coarse
@@ -27,7 +27,9 @@ class BlockCG:
         fold = 16 * max(1, 4 // width)
         lines = -(-engine.size // fold)
         # The diagonal, the solution, the residual ÷ diagonal, the direction, and room for a product.
-        self.folded = [_aligned_zeros(lines, fold * width, sources.dtype) for _ in range(5)]
+        self.folded = [aligned_empty((lines, fold * width), sources.dtype) for _ in range(5)]
+        for array in self.folded:
+            array.fill(0)
         d, self.x, self.z, self.p, self.q = (array.reshape(-1, width)[: engine.size] for array in self.folded)
         cuts = spans(lines, GRAIN // (fold * width))
         # One number a column, along a folded line. The kernels read the factors, and each part fills its own totals.
@@ -76,13 +78,6 @@ class BlockCG:
 
     def _set_factors(self, top: np.ndarray, bottom: np.ndarray, moving: np.ndarray) -> None:
         self.factors[:] = np.divide(top, bottom, out=np.zeros(len(top)), where=moving & (bottom > 0))
-
-
-def _aligned_zeros(lines: int, length: int, dtype: np.dtype) -> np.ndarray:
-    """Zeros that start on a cache line, so that a node's values straddle as few lines as they can."""
-    room = np.zeros(lines * length + CACHE_LINE, dtype)
-    start = -room.__array_interface__["data"][0] % CACHE_LINE // room.itemsize
-    return room[start : start + lines * length].reshape(lines, length)
 
 
 @kernel

@@ -15,16 +15,16 @@ import numpy as np
 
 # The prior deviation of a weight around its usual one.
 DEVIATION = 0.22
-# The multiples of their usual weights that members earn where the seeds stand out, and beside walks that lead.
-STRONG, BESIDE = 2.5, 1.5
+# The multiple of their usual weights that members earn where the seeds stand out.
+STRONG = 2.5
 # The prior mean of the walks' weight where they lead, and of b. Each has half its size as its deviation.
 LEAD, OFFSET = 3.0, -6.0
 # The log evidence from which any prior but the usual one counts. Fewer than 20 seeds need less.
 CLEAR = 5.0
-# The log odds against walks that lead when they follow only a table's nearest rows, which its columns define.
-DERIVED = 4.0
+# The log odds for or against the walks where the columns alone give a reason to lean.
+LEANING = 4.0
 # Steps of expectation and maximisation, each with one of Newton's.
-STEPS = 15
+STEPS = 8
 
 
 def normal_scores(places: np.ndarray, count: float) -> np.ndarray:
@@ -37,13 +37,13 @@ _SHARES = np.array([NormalDist().cdf(value) for value in _QUANTILES])
 
 
 def blend_members(
-    held: np.ndarray, count: int, others: np.ndarray, counts: np.ndarray, priors: np.ndarray, edges: bool = True
+    held: np.ndarray, count: int, others: np.ndarray, counts: np.ndarray, priors: np.ndarray, lean: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights, which sum to 1, and bounds on each label's place in the blend that the other seeds would choose.
 
     `held` has the scores of `count` hidden seeds and then of the negatives. `others` has those of nodes that each stand
-    for so many `counts`. Both have a column for each member, and the walks come first. They may follow
-    `edges` that say more than the columns do.
+    for so many `counts`. Both have a column for each member, and the walks come first. Before the seeds
+    are heard, `lean` is 1 if the columns look useless, and -1 if the walks only follow the rows that they put close.
     """
     both = np.vstack([held, others])
     middles = [_bounds(column, column[len(held) :], counts).mean(axis=0) + 0.5 for column in both.T]
@@ -51,12 +51,13 @@ def blend_members(
     # A seed that beat every one of a sample would otherwise call for an endless weight.
     seeds = np.minimum(seeds, others.max(axis=0))
     usual, walks = np.array([priors, np.full(len(priors), DEVIATION)]), np.arange(len(priors)) == 0
-    leading = np.where(walks, [[LEAD], [LEAD / 2]], BESIDE * usual)
+    leading = np.where(walks, [[LEAD], [LEAD / 2]], usual)
     fits = [_fit(seeds, others, counts, *prior) for prior in (usual, STRONG * usual, leading, leading * walks)]
     evidence = np.array([fit[0] for fit in fits])
     # Where nothing finds the seeds, a prior that allows any weights fits best. That is no reason to choose it.
-    evidence[1:] -= np.logaddexp(0, min(CLEAR, count / 4) - evidence[1:])
-    evidence[2:] -= 0 if edges else DERIVED
+    if lean <= 0:
+        evidence[1:] -= np.logaddexp(0, min(CLEAR, count / 4) - evidence[1:])
+    evidence[3 if lean > 0 else 2 :] += lean * LEANING
     chances = np.exp(evidence - evidence.max())
     # Only their direction orders the nodes. Even seeds that show nothing get an order.
     found = np.array([np.maximum(fit[1], 0.01 * priors) for fit in fits])

@@ -43,9 +43,12 @@ class BackgroundForest(Member):
         return self.predict(labels, labels.rows)
 
     def _forest(self, labels: Labels) -> tuple[Forest, Labels]:
-        kept = (labels.weights > UNHEARD) | (labels.targets[:, 0] > 0)
-        used = Labels(labels.rows[kept], labels.targets[kept], labels.weights[kept])
-        return Forest(self.view, used), used
+        def build() -> tuple[Forest, Labels]:
+            kept = (labels.weights > UNHEARD) | (labels.targets[:, 0] > 0)
+            used = Labels(labels.rows[kept], labels.targets[kept], labels.weights[kept])
+            return Forest(self.view, used), used
+
+        return labels.shared(self, build)
 
 
 def typical(shares: np.ndarray) -> np.ndarray:

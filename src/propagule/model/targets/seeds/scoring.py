@@ -24,7 +24,7 @@ def fit_seeds(graph: Graph, seeds: Seeds, members: Sequence[MemberSpec] = MEMBER
         scores = _interpolated(model.blend.verdict.membership, _log_places(model, seeds, answered))
     else:
         model = _reviewed(model, target) if model.blend.reviewed else model
-        scores = Places.of(model.scores[:, 0], target.unplaced).through(model.blend.verdict.membership)
+        scores = Places(model.scores[:, 0], target.unplaced).through(model.blend.verdict.membership)
     scores *= answered
     scores[seeds.rows], scores[seeds.negatives] = 1, 0
     return model, scores

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from propagule.engine.protocol import Engine
+from propagule.engine.sampling import SAMPLE
 from propagule.graph.graph import Graph
 from propagule.graph.views import View, default_edges, node_keys, views_of
-from propagule.members.channels import channels_of
+from propagule.members.channels import channels_of, has_idle_columns
 from propagule.members.discriminant import Discriminant
 from propagule.members.labels import Labels
 from propagule.members.member import Member, MemberSpec
@@ -35,8 +36,8 @@ BACKGROUND, BACKGROUND_WEIGHT = 600, 30
 FEW_SEEDS = 4
 # The fewest false leads to learn from.
 FEWEST_LEADS = 4
-# The nodes that stand for all in means and covariances, and the most columns of those.
-SAMPLE, WIDEST = 3000, 300
+# The most columns whose covariance is inverted.
+WIDEST = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +112,7 @@ class SeedTarget:
         others = np.hstack([member.predict(self.labels, rows) for member in members])
         priors = np.array([member.prior for member in members])
         priors[0] += (FEW_SEEDS / count) ** 2
-        weights, bounds = blend_members(
-            np.hstack(held)[self.groups < 2], count, others, counts, priors, not self._plain_table
-        )
+        weights, bounds = blend_members(np.hstack(held)[self.groups < 2], count, others, counts, priors, self._lean)
         verdict = Verdict(bounds[:, :count], walks.pulls, nodes, walks.chance, walks.scattered, blended=True)
         if self.seeds.doubted and not walks.scattered:
             trust[:count] = verdict.group.found / verdict.group.found.max()
@@ -124,16 +123,15 @@ class SeedTarget:
     def rescale(self, member: Member, scores: np.ndarray) -> np.ndarray:
         if len(self.specs) == 1:
             return scores
-        places = Places.of(scores[:, 0], self.unplaced)
+        places = Places(scores[:, 0], self.unplaced)
         return places.through(partial(normal_scores, count=len(self.graph) - len(self.unplaced)), middle=True)[:, None]
 
     @property
-    def _plain_table(self) -> bool:
-        """Whether the walks have only the nearest rows by columns that were not made for distances."""
-        features = self.graph.features
-        return (
-            not self.graph.layers and features is not None and all(each.kind != "embedding" for each in features.blocks)
-        )
+    def _lean(self) -> int:
+        """1 for edges beside idle columns. -1 for no edges, and columns that were not made for distances."""
+        if self.graph.layers or self.graph.features is None:
+            return int(has_idle_columns(self.graph))
+        return -all(block.kind != "embedding" for block in self.graph.features.blocks)
 
     @cached_property
     def _unlabelled(self) -> np.ndarray:
