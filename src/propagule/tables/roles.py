@@ -102,7 +102,7 @@ def _as_numbers(cells: pa.ChunkedArray, mark: str | None, forced: bool) -> Parse
     """Text as numbers, if the rest of it is a few stray cells, or a few remarks such as "<0.5" over and over."""
     if (numbers := plain_numbers(cells, mark)) is not None:
         return Parsed(numbers, None, mark or ".")
-    if len(cells) > 5000 and not forced:
+    if len(cells) > 400 and not forced:
         numbers, failed, _ = parse_numbers(cells.take(sample_rows(len(cells), 200)), mark)
         if failed is not None and failed.true_count > 3 * (len(numbers) - numbers.null_count) + MANY:
             return None

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from propagule.engine.sampling import sample_rows
+from propagule.engine.threads import parallel_map, spans
 from propagule.tables.profile import SAME_UNIT, Profile, are_components, differ_in_length, missing_codes, profile_of
 
 WIDE = 50  # about so many columns are a vector, such as an embedding, more than a list of measurements
@@ -49,17 +50,17 @@ class Scaling:
         dtype = np.float32 if single else np.float64
         centre, factor = self.centre.astype(dtype), self.factor.astype(dtype)
         points = np.empty(values.shape, np.float32)
-        step, gaps = max(1, SLICE_CELLS // values.shape[1]), [np.zeros(0, np.int64)]
-        for start in range(0, len(values), step):
-            source, target = values[start : start + step], points[start : start + step]
+
+        def scale(rows: slice) -> np.ndarray:
+            source, target, gaps = values[rows], points[rows], np.zeros(0, np.int64)
             if self.codes is not None:
                 source = np.where(source == self.codes, np.nan, source)
             with np.errstate(over="ignore", invalid="ignore"):
                 block = np.subtract(source, centre, dtype=dtype, out=target if single else None)
                 block *= factor
                 if not np.vdot(block, block) < FAR**2:
-                    refuse_infinite(source, start)
-                    gaps.append(start * values.shape[1] + np.flatnonzero(np.isnan(source)))
+                    refuse_infinite(source, rows.start)
+                    gaps = rows.start * values.shape[1] + np.flatnonzero(np.isnan(source))
                     np.clip(np.nan_to_num(block, copy=False), -FAR, FAR, out=block)
             if self.bound is not None and max(block.max(), -block.min()) > self.bound.min():
                 np.clip(block, -self.bound, self.bound, out=block)
@@ -67,7 +68,9 @@ class Scaling:
                 block = TAIL * np.arcsinh(block / TAIL)
             if block is not target:
                 target[:] = block
-        return points, np.concatenate(gaps)
+            return gaps
+
+        return points, np.concatenate(parallel_map(scale, spans(len(values), max(1, SLICE_CELLS // values.shape[1]))))
 
 
 def refuse_infinite(values: np.ndarray, first_row: int = 0) -> None:
