@@ -45,6 +45,7 @@ def assert_built_from(found, table):
         CLEAN.replace("39.5", "39.5 mm").replace(",40,", ",40 mm,"),
         "Birds,,,\r\n,,,\r\n" + CLEAN.replace("\n", "\r\n") + ",,,\r\n",
         CLEAN.replace(",", ", "),
+        CLEAN.replace("island\n", "island\n,mm,g,\n"),
     ],
 )
 def test_a_feature_table_reads_the_same_however_it_was_saved(write, text):

@@ -55,6 +55,10 @@ SAVED_AS = {
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "trailing delimiter on rows only": "source,target,weight\n" + BODY.replace("\n", ",\n"),
+    "files joined": CLEAN.replace("2\n", "2\n\ufeffsource,target,weight\n"),
+    "units": CLEAN.replace("weight\n", "weight\n,,kg\n"),
+    "psql": CLEAN.replace(",", " | ").replace("weight\n", "weight\n-----+-----+----\n") + "(3 rows)\n",
+    "sqlcmd": CLEAN.replace("weight\n", "weight\n------,------,------\n") + "\n(3 rows affected)\n",
     "pandas index": ",source,target,weight\n0,ann,bob,1.5\n1,bob,Zoë,2\n2,Zoë,007,1200\n",
     "R row names": '"p" "q" "n"\n"1" "ann" "bob" 1.5\n"2" "bob" "Zoë" 2\n"3" "Zoë" "007" 1200\n',
     "Gephi": "Source,Target,Type,Id,Label,timeset,Weight\rann,bob,U,0,,,1.5\rbob,Zoë,U,1,,,2\rZoë,007,U,2,,,1200\r",
@@ -238,3 +242,16 @@ def test_edges_give_one_graph_from_every_format_and_in_any_order(tmp_path, seed)
     }.items():
         save(frame.iloc[random.permutation(30), random.permutation(4)], tmp_path / name)
         np.testing.assert_allclose(arrows(read_graph(tmp_path / name, **options)), expected, rtol=1e-5, err_msg=name)
+
+
+@pytest.mark.parametrize("mark", ["\\N", "#N/A"])
+def test_a_mark_for_a_gap_joins_no_nodes(write, mark):
+    with pytest.warns(PropaguleWarning, match="Dropped 2 of 3"):
+        assert edges_of(write(f"account,device\na,d\nb,{mark}\nc,{mark}\n")) == {("a", "d"): 1}
+
+
+def test_ids_that_would_join_unrelated_rows_are_not_passed_over(write):
+    with pytest.warns(PropaguleWarning, match="'NULL' is read as a node, with 3 edges"):
+        read_graph(write("account,device\na,NULL\nb,NULL\nc,NULL\n"))
+    with pytest.raises(InputError, match="lost their last digits"):
+        read_graph(write("account,card\na,4.11111E+15\nb,4.11111E+15\n"))

@@ -41,7 +41,15 @@ def test_an_id_is_neither_split_nor_taken_for_a_header(write, seeds):
     assert list(read_seeds(write("\n".join(seeds)), NODES).sets[None]) == seeds
 
 
-@pytest.mark.parametrize("text", ["a 1\nb 2.5\n", "weight;node\n1;a\n2,5;b\n", "node,weight\na\nb,2.5\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a 1\nb 2.5\n",
+        "weight;node\n1;a\n2,5;b\n",
+        "node,weight\na\nb,2.5\n",
+        "Who,Sum\nnode,weight\n" + "a,1\nb,2.5\n" * 4,
+    ],
+)
 def test_seed_weights(write, text):
     assert read_seeds(write(text), NODES).sets == {None: {"a": 1, "b": 2.5}}
 
@@ -150,3 +158,7 @@ def test_a_node_may_have_several_rows_of_tags(write):
 
 def test_guarded_cells_are_read_back(write):
     assert labels_of(write("node,label\n'=1+1,'-x y\n")) == {"=1+1": "-x y"}
+
+
+def test_a_list_may_wrap_over_several_lines(write):
+    assert set(read_seeds(write("a, b\nc, gene\n35\n"), NODES).sets[None]) == {"a", "b", "c", "gene", "35"}

@@ -277,3 +277,9 @@ def test_oversized_text_is_refused(write):
 def test_a_long_line_within_the_limit_is_read(write):
     text = "word " * (2 * MEGABYTE) + "end"
     assert cells(write(lines("id,text", *["a1,b"] * 2000, f"a2,{text}")))["text"][-1] == text
+
+
+def test_the_header_of_a_second_file_is_no_row(write):
+    part = lines("id,x,kind", *(f"p{row},{row}.5,kind" for row in range(20)))
+    assert cells(write(part * 2))["id"] == [f"p{row}" for row in range(20)] * 2
+    assert len(cells(write("0,1,2,3,4\n" * 3))["0"]) == 2

@@ -13,11 +13,10 @@ from propagule.api.entries import known_rows
 from propagule.errors import InputError
 from propagule.ids import as_index, encode_labels, few
 from propagule.model.targets.classes.given import Given
-from propagule.tables.cells import parse_numbers
+from propagule.tables.cells import GAPS, parse_numbers
 
-WORDS_FOR_UNKNOWN = frozenset(
+WORDS_FOR_UNKNOWN = (GAPS - {"", "nat"}).union(
     {"unknown", "unlabelled", "unlabeled", "unassigned", "unclassified", "undetermined", "tbd", "todo"}
-    | {"na", "n/a", "nan", "null", "none", "?", "-", ".", "#n/a", "<na>"}
 )
 MOST_LONE_CLASSES = 2_000  # Classes with a single label. Time and memory grow with nodes × classes.
 FEWEST_NUMBERS = 8  # Fewer different numbers may well be classes.

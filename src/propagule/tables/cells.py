@@ -13,7 +13,7 @@ from propagule.dtypes import decoded
 from propagule.errors import InputError
 from propagule.ids import fold, tidy
 
-GAPS = frozenset({"", "na", "n/a", "nan", "nat", "null", "none", "?", "-", "--", ".", "#n/a", "<na>"})
+GAPS = frozenset({"", "na", "n/a", "nan", "nat", "null", "none", "?", "-", "--", ".", "#n/a", "<na>", "\\n"})
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)*\.?|[.,]\d+)([eE][-+]?\d+)?")
 # These may be the name of a class or a level, but they are no number, date or identifier.
 NO_VALUE = pa.array(sorted(GAPS | {"missing", "unknown"}))

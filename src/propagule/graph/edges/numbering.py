@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from propagule.engine.blocks import fill
 from propagule.engine.jit import COMPILED, kernel, prefetch
@@ -13,6 +14,7 @@ from propagule.graph.edges.id_types import as_ids, joined_ids
 from propagule.ids import TEXT, as_index, as_text, tidy
 
 SHORT_TEXT = pd.ArrowDtype(pa.string())
+GAP_MARKS = pa.array(["\\N", "#N/A", "<NA>"])  # Of databases, spreadsheets and pandas. Unlike NA, they name nothing.
 # From this many rows of text the kernel saves more time than it takes to compile.
 MANY_ROWS = 1 << 20
 DENSE = 4  # Places in a table for each cell, up to which integers are numbered without hashing.
@@ -25,7 +27,7 @@ def number_ids(columns: Sequence[pd.Series]) -> tuple[np.ndarray, pd.Index]:
     """int32 codes, one row for each column and -1 for a gap, into the distinct ids of all the columns.
 
     Integers come out in rising order, and other ids as they first appear when the table is read row by row.
-    Spaces around an id are dropped, and a blank id is a gap.
+    Spaces around an id are dropped, and a blank id is a gap, as is a program's mark for one.
     """
     # Converting Arrow's short strings to pandas's long ones would copy their offsets.
     many = COMPILED and len(columns[0]) >= MANY_ROWS
@@ -35,11 +37,17 @@ def number_ids(columns: Sequence[pd.Series]) -> tuple[np.ndarray, pd.Index]:
         codes, ids = _number_text(pa.table(texts, names=[str(place) for place in range(len(texts))]))
     else:
         codes, ids = _number_any([as_index(ids) for ids in lists])
-    neat = as_index(tidy(as_text(ids))) if ids.dtype == TEXT else _tidy_objects(ids) if ids.dtype == object else ids
+    neat = _tidy_texts(ids) if ids.dtype == TEXT else _tidy_objects(ids) if ids.dtype == object else ids
     if not neat.equals(ids):
         merged, ids = pd.factorize(neat)
         codes = np.append(merged, -1).astype(np.int32)[codes]  # The last entry carries -1 through.
     return codes, ids
+
+
+def _tidy_texts(ids: pd.Index) -> pd.Index:
+    text = tidy(as_text(ids))
+    marks = pc.is_in(text, GAP_MARKS)
+    return as_index(pc.if_else(marks, None, text) if marks.true_count else text)
 
 
 def _tidy_objects(ids: pd.Index) -> pd.Index:

@@ -18,6 +18,7 @@ from propagule.graph.edges.edge_list import EdgeList, keep_sound_edges
 from propagule.graph.edges.numbering import number_ids
 from propagule.graph.layers import check_layer_count
 from propagule.ids import TEXT, as_index, as_text, few
+from propagule.progress import advise
 from propagule.tables.cells import to_numbers
 
 
@@ -51,6 +52,7 @@ def parse_edges(
         frame = _as_frame(edges)
         columns = choose_columns(frame.head(SAMPLE_ROWS), source=source, target=target, weight=weight, layer=layer)
         listed = _from_frame(frame, columns, bipartite)
+        _check_ids(listed)
         kinds = None if columns.layer is None else frame[columns.layer]
     if kinds is not None:
         listed = _in_layers(listed, kinds, layer)
@@ -156,3 +158,19 @@ def _warn_of_case_twins(ids: pa.Array) -> None:
     shown = few(twins[twins.str.lower() == twins[:1].str.lower()[0]])
     message = f"{len(twins):,} ids differ from another only in letter case, and are separate nodes: {shown}."
     warnings.warn(message, PropaguleWarning, stacklevel=2)
+
+
+def _check_ids(edges: EdgeList) -> None:
+    """Object to ids that would join unrelated rows: long numbers that were rounded, and words for a missing value."""
+    if edges.nodes.dtype != TEXT:
+        return
+    ids = as_text(edges.nodes)
+    rounded = ids.filter(pc.match_substring(ids, "E+"))
+    if 10 * pc.match_substring_regex(rounded, r"\d[.,]\d+E\+\d\d$").true_count > len(ids):
+        raise InputError(
+            f"Ids such as {few(rounded.to_pylist(), 1)} have lost their last digits in a spreadsheet, so different "
+            "nodes would merge. Export them again as text."
+        )
+    for row in np.flatnonzero(pc.is_in(ids, pa.array(["NULL", "null", "None", "NaN", "nan", "NA", "N/A", "n/a", "-"]))):
+        if (count := np.count_nonzero(edges.sources == row) + np.count_nonzero(edges.targets == row)) > 2:
+            advise(f"{ids[row].as_py()!r} is read as a node, with {count:,} edges. If it marks a gap, leave it blank.")

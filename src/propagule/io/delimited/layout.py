@@ -15,6 +15,7 @@ from propagule.io.delimited.splitting import (
     DELIMITERS,
     ONE_COLUMN,
     REMARK,
+    RULE,
     TITLE_ROWS,
     Knows,
     Row,
@@ -24,7 +25,7 @@ from propagule.io.delimited.splitting import (
     split,
 )
 from propagule.io.opening import ENCODING_ADVICE, MEGABYTE, NoRowsError
-from propagule.tables.cells import NUMBER
+from propagule.tables.cells import GAPS, NUMBER
 
 HEADER_ADVICE = "Pass --header or --no-header with the file's name (header= in Python)."
 
@@ -83,10 +84,15 @@ def find_layout(data: bytes | mmap, expected: Expected) -> Layout:
         above = above[:-1] if header else above
     is_header = _is_header(cells, expected, bool(header), lambda: count_lines(data) - first.line)
     if is_header:
-        header, cells = first.cells, cells[1:]
+        if len(cells) > 2 and _continues_header(cells[1], cells[2:]):
+            first, other = (body[1], first) if names_columns(cells[1]) and all(cells[1]) else (first, body[1])
+            above, body = [*above, other], body[1:]
+        header, cells = first.cells, [row.cells for row in body[1:]]
     else:
         _refuse_lost_data(above, cells, width)
-    start = first.end if is_header else first.line
+    start = body[0].end if is_header else first.line
+    if is_header and start < len(lines) and re.match(RULE, lines[start]):
+        start += 1
     names = header and [header[0].lstrip("#% "), *header[1:]]
     titles = [" ".join(filter(None, row.cells)) for row in above]
     offset = mark + sum(map(len, raw[:start]))
@@ -178,6 +184,16 @@ def _is_header(rows: list[list[str]], expected: Expected, found: bool, lines: Ca
     if expected.size is not None and lines() - expected.size in (0, 1):
         return lines() > expected.size
     raise InputError(f"It is not clear whether the first row, {few(first, 3)}, is a header. {HEADER_ADVICE}")
+
+
+def _continues_header(row: list[str], below: list[list[str]]) -> bool:
+    """Whether the row under a header is its second line, of units or of names: it has words above all the numbers."""
+    if row[0] and not names_columns(row):
+        return False
+    columns = zip(row, zip(*below[:20], strict=True), strict=True)
+    above_numbers = [cell for cell, column in columns if all(map(NUMBER.fullmatch, column))]
+    has_words = any(cell.lower() not in GAPS and not cell.startswith("#") for cell in above_numbers)
+    return has_words and not any(map(NUMBER.fullmatch, above_numbers))
 
 
 def _short_header(cells: list[str], body: list[list[str]], delimiter: str, line: str) -> list[str] | None:

@@ -19,6 +19,7 @@ from propagule.io.delimited.layout import Layout, count_lines, ragged_message
 from propagule.io.delimited.splitting import QUOTED, REMARK
 from propagule.io.opening import LONGEST_LINE, MEGABYTE, NoRowsError, parsing
 from propagule.progress import logger
+from propagule.tables.cells import NUMBER
 
 Body = bytes | memoryview
 
@@ -48,17 +49,30 @@ def read_columns(
         raise
     table = _unquoted(table) if quoted and layout.by_line else table
 
-    remarks = None  # Those that have the width of a row.
-    if layout.width == 1 and is_typed_in:
-        remarks = pc.match_substring_regex(table["0"], r"^(# |```|\s+$|[#%]$)")
+    if layout.width == 1 and is_typed_in:  # These remarks have the width of a row.
+        table = _without(table, pc.match_substring_regex(table["0"], r"^(# |```|\s+$|[#%]$)"))
     elif layout.delimiter == " " and layout.width <= 4 and not layout.by_line:  # A wider table may be of words.
-        remarks = pc.or_(pc.equal(table["0"], "#"), pc.equal(table["0"], "%"))
-    table = table if remarks is None else _without(table, remarks)
+        table = _without(table, pc.is_in(table["0"], pa.array(["#", "%"])))
+    table = _without_repeated_header(table, layout.header) if layout.header else table
     if not keep_empty and all(column.null_count for column in table.columns):
         table = _without(table, reduce(pc.and_, (column.is_null() for column in table.columns)))
     if keep_empty and size and 0 < size - len(table) <= count_lines(data[end:]):
         table = pa.concat_tables([table, table.take(pa.nulls(size - len(table), pa.int64()))])
     return [table[str(place)] for place in places]
+
+
+def _without_repeated_header(table: pa.Table, header: list[str]) -> pa.Table:
+    """Where files were joined, the header comes again. Letters and numbers, as in `a,b`, could be a row by chance."""
+    names = {place: name for place in table.column_names if (name := header[int(place)])}
+    if len(names) < 2 or all(len(name) < 2 or NUMBER.fullmatch(name) for name in names.values()):
+        return table
+    repeats = True
+    for place, name in reversed(names.items()):  # A byte-order mark or a hash may stand before the first.
+        repeats = pc.and_(repeats, (pc.ends_with if place == "0" else pc.equal)(table[place], name))
+        if not pc.any(repeats).as_py():
+            return table
+    logger.info(f"Passed over repeats of the header: {pc.sum(repeats).as_py():,}.")
+    return _without(table, repeats)
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,9 @@ from propagule.tables.cells import NUMBER
 
 ONE_COLUMN = "\x1f"  # A delimiter that no text holds.
 DELIMITERS = "\t;|, "  # On a tie the earlier wins: it is less likely to be part of a value.
+RULE = r"[|+: ]*---[-+|:,;\s]*$"  # As Markdown and database clients draw one under the header.
 # A hash right before a word may begin a header or a hashtag, so that is not enough.
-REMARK = r"^\s*(#+(\s|$|[-=*!])|%|//|```|sep=.$)"
+REMARK = r"^\s*(#+(\s|$|[-=*!])|%|//|```|sep=.$|\(\d+ rows?( affected)?\)\s*$)"
 QUOTED = r'^"((?:[^"]|"")+)"$'
 TITLE_ROWS = 20
 MOST_COLUMNS = 500_000
@@ -57,7 +58,7 @@ def first_lines(data: bytes | mmap, start: int) -> list[bytes]:
                 if len(line) > MOST_COLUMNS:
                     check_columns(1 + max(map(line.count, DELIMITERS.encode())))
             return lines
-        size *= 4
+        size *= 2
 
 
 def has_stray_quotes(lines: list[str], delimiter: str) -> bool:
@@ -80,11 +81,15 @@ def split(lines: list[str], top: int, delimiter: str, *, by_line: bool = False) 
         reader, line = csv.reader(tidied, delimiter=delimiter, skipinitialspace=True), top
         try:
             for cells in reader:
-                rows.append(Row(line, line := top + reader.line_num, [cell.strip() for cell in cells]))
+                rows.append(Row(line, line := top + reader.line_num, list(map(str.strip, cells))))
         except csv.Error:  # With the wrong delimiter, a wide row is one field too long for the module.
             pass
-    rows = [row for row in rows if any(row.cells) and not re.match(REMARK, lines[row.line])]
+    rows = [row for row in rows if any(row.cells) and not _is_remark(lines, row.line, top)]
     return rows or [Row(top, top + 1, [lines[top].strip()])]
+
+
+def _is_remark(lines: list[str], line: int, top: int) -> bool:
+    return bool(re.match(REMARK, lines[line]) or (line == top + 1 and re.match(RULE, lines[line])))
 
 
 def _pieces(line: str, delimiter: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Read seeds: a list, a table with weights or verdicts, or many named sets."""
 
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -133,8 +132,8 @@ def _read_table(path: Path, directory: Directory, chosen: SeedColumns) -> tuple[
     named = [chosen.node, chosen.sets, chosen.weight, chosen.p_value, chosen.verdicts.column]
     table = open_table(path, usual_header=False, named=named, knows=directory.knows)
     columns = table.read(table.names)
-    if chosen == SeedColumns() and (members := _one_line(columns, directory)) is not None:
-        return _listing(members), "all on one line"
+    if chosen == SeedColumns() and (members := _written_across(columns, directory)) is not None:
+        return _listing(members), "a list written across"
     # Positions count in the whole table, so they are looked up before any column is set aside.
     node, sets, weight, p_value, verdict = (name and find_column(table.names, name) for name in named)
     sets = sets or first_named(table.names, ["set", "seed set"])
@@ -154,8 +153,6 @@ def _read_table(path: Path, directory: Directory, chosen: SeedColumns) -> tuple[
         del others[2]
     verdict, verdicts = replace(chosen.verdicts, column=verdict).read(others) or (None, None)
     others.pop(verdict, None)
-    if 2 in others and len(cells := texts(others[2]).unique()) > 1 and directory.knows(cells).mean() > 0.5:
-        advise("Column 2 holds nodes too, and is not used. For several sets, give the columns node and set.")
 
     weights = None
     if p_value:
@@ -191,13 +188,19 @@ def _are_weights(column: pa.ChunkedArray, chosen: SeedColumns) -> bool:
     return True
 
 
-def _one_line(columns: Columns, directory: Directory) -> pa.Array | None:
-    """The members of a list that is written across, as "a, b, c"."""
-    if len(columns) < 2 or len(next(iter(columns.values()))) > 1 or 1 not in columns:
+def _written_across(columns: Columns, directory: Directory) -> pa.Array | None:
+    """The members of a list that is written across, as "a, b, c", on one line or several."""
+    if len(columns) < 2 or 1 not in columns:
         return None
-    cells = pa.concat_arrays([texts(column) for column in columns.values()])
-    is_weighted = len(cells) == 2 and re.fullmatch(NUMBER, cells[1].as_py() or "") and not directory.knows(cells)[1]
-    return None if is_weighted else cells
+    first, *others = (texts(column).drop_null() for column in columns.values())
+    rest = pa.concat_arrays(others)
+    are_numbers = all(map(NUMBER.fullmatch, rest.to_pylist()))
+    if len(columns[1]) == 1:
+        is_list = len(rest) != 1 or not are_numbers or directory.knows(rest)[0]
+    else:  # Weights and verdicts may be spelt like nodes, but they are numbers or they repeat.
+        is_list = not are_numbers and 2 * len(rest.unique()) > len(rest) > 1
+        is_list = is_list and all(directory.knows(cells).mean() > 0.5 for cells in (first, rest) if len(cells))
+    return pa.concat_arrays([first, rest]) if is_list else None
 
 
 def _weights(column: pa.ChunkedArray, nodes: pa.Array, mark: str | None) -> np.ndarray:
