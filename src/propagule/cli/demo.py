@@ -20,7 +20,7 @@ from propagule.io.outputs.table import write_table
 GROUP, OTHERS = 200, 2000
 RIGHT_SEEDS, WRONG_SEEDS = 40, 20
 LABELS_A_DIGIT, WRONG_LABELS = 10, 10
-ACCOUNTS, KNOWN_FRAUD = 20_000, 30
+ACCOUNTS, NEW_ACCOUNTS, KNOWN_FRAUD = 20_000, 2000, 30
 
 
 def demo(folder: Path, threads: int | None) -> None:
@@ -102,13 +102,20 @@ def _write_network(folder: Path, random: np.random.Generator) -> np.ndarray:
 
 
 def _write_fraud(folder: Path, random: np.random.Generator) -> None:
-    """Accounts and payments, the fraud that is known, and all of it."""
-    accounts, payments, fraud = planted_rings(ACCOUNTS)
-    write_table(accounts.rename_axis("account").reset_index(), folder / "accounts.csv")
-    write_table(payments.round(2).query("amount > 0"), folder / "payments.csv")
-    members = pd.DataFrame({"account": accounts.index[fraud]})
-    write_table(members, folder / "all-fraud.csv")
-    write_table(members.sample(KNOWN_FRAUD, random_state=random).sort_index(), folder / "known-fraud.csv")
+    """Accounts and their payments, newer accounts, the fraud that is known, and all of it."""
+    accounts, payments, fraud = planted_rings(ACCOUNTS + NEW_ACCOUNTS)
+    accounts = accounts.rename_axis("account").reset_index()
+    old, new = accounts[:ACCOUNTS], accounts[ACCOUNTS:]
+    among_old = payments["payer"].isin(old["account"]) & payments["payee"].isin(old["account"])
+    tables = {
+        "accounts": old,
+        "new-accounts": new,
+        "payments": payments[among_old].round(2).query("amount > 0"),
+        "known-fraud": old[fraud[:ACCOUNTS]].sample(KNOWN_FRAUD, random_state=random).sort_index()[["account"]],
+        "all-fraud": accounts[fraud][["account"]],
+    }
+    for name, table in tables.items():
+        write_table(table, folder / f"{name}.csv")
 
 
 def _write_digits(folder: Path, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -12,14 +12,14 @@ import pyarrow.compute as pc
 from propagule.atomic import replacing
 from propagule.cli.outcome import Writer
 from propagule.graph.graph import Graph
-from propagule.ids import locate
+from propagule.ids import few, locate
 from propagule.io.inputs.dataset import Dataset
 from propagule.io.inputs.names import Directory
 from propagule.io.inputs.rounds import name_beside_results
 from propagule.progress import logger, stage
 
 NAMED = 5  # Doubtful seeds or labels that a notice names.
-VIEWS = 10  # Views whose shares a notice gives.
+VIEWS, LEAST_SHARE = 10, 0.005  # A notice gives the shares of so many views, down to this one.
 
 
 def titles(nodes: Any, directory: Directory) -> list[str]:
@@ -69,9 +69,10 @@ def describe_evidence(result: Any) -> None:
     evidence = getattr(result, "evidence", None)
     if evidence is not None and len(evidence) > 1 and evidence["share"].sum() > 0:
         evidence = evidence.sort_values("share", ascending=False, kind="stable")
-        parts = [f"{view} {share:.0%}" for view, share in zip(evidence["view"], evidence["share"], strict=True)]
-        rest = f", and {len(parts) - VIEWS:,} more" * (len(parts) > VIEWS)
-        logger.info(f"Evidence: {', '.join(parts[:VIEWS])}{rest}.")
+        shown = evidence[evidence["share"] >= LEAST_SHARE].head(VIEWS)
+        parts = [f"{view} {share:.0%}" for view, share in zip(shown["view"], shown["share"], strict=True)]
+        rest = f" Less: {few(evidence['view'][len(shown) :])}." * (len(shown) < len(evidence))
+        logger.info(f"Evidence: {'; '.join(parts)}.{rest}")
 
 
 def report_file(options: Namespace, graph: Graph, result: Any, data: Dataset) -> dict[str, Writer]:

@@ -23,13 +23,15 @@ def draw_network(
     routes: Sequence[Route],
     captions: Captions,
     best: np.ndarray,
+    places: np.ndarray,
     seeds: np.ndarray,
     doubted: np.ndarray,
     main_seeds: Mapping[int, int | None],
 ) -> tuple[Picture, dict[str, str]]:
     """The picture of the rows `best` and `seeds`, and the colour of each layer in it if the graph has several.
 
-    `doubted` is true or false for each of the seeds, and `main_seeds` names the one behind each listed candidate.
+    `places` are the positions of the `best` in the ranking. `doubted` is true or false for each of the seeds, and
+    `main_seeds` names the one behind each listed candidate.
     """
     rows = np.r_[best, seeds]
     weights = np.array([route.factor * route.telling().subgraph(rows).toarray() for route in routes])
@@ -47,7 +49,6 @@ def draw_network(
         paints = [colours.get(kind, MUTED) for kind in kinds[mask]] if style == "-" else [MUTED]
         lines = LineCollection(list(spots[np.argwhere(mask)]), colors=paints, linewidths=0.9, linestyles=style)
         axes.add_collection(lines).set(alpha=0.75 if colours else 0.4, zorder=1)
-    places = np.arange(len(best))
     paints = [PAINTS["top" if position < TABLE_ROWS else "next"] for position in places]
     x, y = spots[: len(best)].T
     axes.scatter(x, y, s=50 + 900 / (places + 4), c=paints or None, edgecolors="white", zorder=3)
@@ -56,7 +57,7 @@ def draw_network(
     axes.scatter(x, y, s=60, c=paints or None, marker="D", edgecolors="white", zorder=2)
 
     # Where names would collide, the listed candidates keep theirs, and then the seeds.
-    named = np.r_[places[:TABLE_ROWS], len(best) + np.arange(len(seeds)), places[TABLE_ROWS:]]
+    named = np.argsort(np.r_[places, np.full(len(seeds), TABLE_ROWS - 0.5)], kind="stable")
     tags = [{"text": text(name, 22), "title": name} for name in map(captions.name, rows[named])]
     legend = {_name(routes[kind]): colour for kind, colour in colours.items()}
     return Picture(embed(figure), place(spots[named], tags, (18, -18), avoid=spots)), legend

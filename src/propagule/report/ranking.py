@@ -17,6 +17,8 @@ from propagule.report.reasons import Reason, main_reasons
 
 # About as many nodes as a drawing can hold while each can still be told apart.
 DRAWN_CANDIDATES, DRAWN_SEEDS, DRAWN_DOUBTFUL = 45, 30, 8
+# With no seeds to tie them together, the candidates to draw are sought among so many.
+SEARCHED = 500
 # The lengths of a review for which the recall is given.
 DEPTHS = (20, 50, 100, 200, 500, 1000)
 # The false discovery rate at which nodes are counted as significant.
@@ -52,13 +54,15 @@ def write_ranking(
     captions = Captions.of(graph, ranking.nodes, names, rows)
     trust, own = trust_by_row(graph.nodes, ranking.trust), ranking.given_scores
     doubtful = lowest(trust, np.flatnonzero(trust < DOUBT))
-    best = lowest(-ranking.scores, np.flatnonzero(ranking.candidates), DRAWN_CANDIDATES)
+    best = lowest(-ranking.scores, np.flatnonzero(ranking.candidates), SEARCHED)
     top, scores = best[:TABLE_ROWS], ranking.scores[best[:TABLE_ROWS]]
     reasons = main_reasons(ranking, top, captions.names) if own is None else {}
     routes = _routes(graph, ranking)
-    seeds = pd.unique(np.r_[_seeds_behind(routes, ranking, best, reasons), doubtful[:DRAWN_DOUBTFUL]])
+    places = np.arange(min(len(best), DRAWN_CANDIDATES)) if own is None else _first_linked(routes, best)
+    drawn = best[places]
+    seeds = pd.unique(np.r_[_seeds_behind(routes, ranking, drawn, reasons), doubtful[:DRAWN_DOUBTFUL]])
     mains = {row: listed[0].seed for row, listed in reasons.items()}
-    picture, layers = draw_network(routes, captions, best, seeds, trust[seeds] < DOUBT, mains)
+    picture, layers = draw_network(routes, captions, drawn, places, seeds, trust[seeds] < DOUBT, mains)
     q_values = ranking.significance()["q_value"].to_numpy() if significance else np.full(len(top), np.nan)
     floor, candidates = ranking.scores.min(), int(ranking.candidates.sum())
     depths = [depth for depth in DEPTHS if own is None and depth < candidates]
@@ -99,6 +103,14 @@ def _routes(graph: Graph, ranking: Ranking) -> list[Route]:
     if ranking.explainer is not None:
         return list(ranking.explainer.routes)
     return [Route(layer.edges, layer=layer) for layer in graph.layers] or [Route(default_edges(graph))]
+
+
+def _first_linked(routes: list[Route], best: np.ndarray) -> np.ndarray:
+    """The places among the `best` of those that are first to have a link to another, going down the ranking."""
+    linked = np.any([route.telling().subgraph(best).toarray() for route in routes], axis=0)
+    places = np.arange(len(best))
+    joins = np.where(linked.any(axis=1), np.maximum(places, linked.argmax(axis=1)), len(best))
+    return np.sort(lowest(joins, places, DRAWN_CANDIDATES))
 
 
 def _seeds_behind(
