@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from propagule.cli.options import paths
 from propagule.cli.outcome import Writer
 from propagule.errors import InputError
 
@@ -50,13 +51,9 @@ def obs_file(options: Namespace, data: "Dataset", table: "pd.DataFrame") -> dict
 
     source = _annotated(options)[0]
     # The nodes are the cells in their order, whatever column names them, unless a graph from another file has a say.
-    columns = obs_columns(table, data.nodes if _paths(options.graph) in ([], [source]) else cell_names(source))
+    columns = obs_columns(table, data.nodes if paths(options, "graph") in ([], [source]) else cell_names(source))
     return {"output": lambda path: write_obs(columns, source, path)}
 
 
 def _annotated(options: Namespace) -> list[Path]:
-    return [path for path in _paths(options.features) + _paths(options.graph) if path.suffix.lower() == ".h5ad"]
-
-
-def _paths(value: Path | list[Path] | None) -> list[Path]:
-    return [Path(path) for path in (value if isinstance(value, list) else [value]) if path]
+    return [path for path in paths(options, "features", "graph") if path.suffix.lower() == ".h5ad"]

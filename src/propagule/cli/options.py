@@ -63,6 +63,12 @@ def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name, None)) is not None}
 
 
+def paths(options: argparse.Namespace, *names: str) -> list[Path]:
+    """The files that the named options were given."""
+    values = given(options, *names).values()
+    return [path for value in values for path in (value if isinstance(value, list) else [value])]
+
+
 def add_data(command: argparse.ArgumentParser) -> None:
     """The files that hold the nodes."""
     add = command.add_argument_group("data").add_argument

@@ -11,10 +11,13 @@ from propagule.cli.options import add_data, add_reading, add_threads, input_file
 EXAMPLES = """examples:
   propagule demo
   propagule rank     --graph edges.csv --seeds seeds.txt -o ranking.csv
+  propagule rank     --features accounts.csv --graph payments.csv --seeds fraud.csv --why
+  propagule rank     --graph interactions.csv --scores deseq2.csv --significance
   propagule classify --graph edges.csv --labels labels.csv -o labels-out.csv
   propagule classify --features table.csv --label-column species -o labels-out.csv
   propagule regress  --features houses.csv --label-column price -o prices.csv
   propagule tag      --graph edges.csv --labels functions.csv -o tags.csv
+  propagule predict  --model model.npz --features new.csv -o new-out.csv
   propagule label    --features messages.csv -o labels.csv
   propagule suggest  --features embeddings.npy --rows messages.csv --count 20 -o to-label.csv
   propagule evaluate --graph edges.csv --labels truth.csv

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from propagule.cli.exports import export_of
+from propagule.cli.options import paths
 from propagule.cli.outcome import Outcome
 from propagule.cli.terminal import reporting, say, show, silence
 from propagule.errors import InputError
@@ -86,7 +87,7 @@ def perform(options: Namespace, *, on_screen: bool) -> Outcome:
             hint = f"The best are in {options.output}." if export_of(options) == ".graphml" else hint
             show(outcome.glimpse, len(outcome.table), hint)
         elif options.output is None:
-            if sys.__stdout__ is None and not any(_paths(options, options.output_options)):
+            if sys.__stdout__ is None and not any(paths(options, *options.output_options)):
                 raise OSError("Standard output is closed, so the result has nowhere to go. Pass -o FILE.")
             write_text(outcome.table, sys.stdout.buffer, for_terminal=True)
     return outcome
@@ -95,7 +96,7 @@ def perform(options: Namespace, *, on_screen: bool) -> Outcome:
 def _check(options: Namespace) -> None:
     from propagule.io.outputs.table import check_destination, check_table_format
 
-    inputs, outputs = _paths(options, options.input_options), _paths(options, options.output_options)
+    inputs, outputs = paths(options, *options.input_options), paths(options, *options.output_options)
     for path in inputs:
         if str(path) != "-" and not path.exists() and not getattr(options, "scheduler", None):
             raise InputError(f"{path}: There is no such file.")
@@ -103,22 +104,17 @@ def _check(options: Namespace) -> None:
         check_destination(path, inputs)
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError("The outputs need different names.")
-    for path in _paths(options, options.table_options):
+    for path in paths(options, *options.table_options):
         if path != getattr(options, "output", None) or not export_of(options):
             check_table_format(path)
 
 
 def _headers(options: Namespace) -> dict[Path, bool]:
     """Whether each of the files named by --header and --no-header has a header."""
-    with_header, without = (_paths(options, [name]) for name in ("header", "no_header"))
+    with_header, without = (paths(options, name) for name in ("header", "no_header"))
     if both := set(with_header) & set(without):
         raise InputError(f"{both.pop()} is named by both --header and --no-header. Keep one.")
     return dict.fromkeys(with_header, True) | dict.fromkeys(without, False)
-
-
-def _paths(options: Namespace, names: list[str]) -> list[Path]:
-    values = [value for name in names if (value := getattr(options, name, None)) is not None]
-    return [path for value in values for path in (value if isinstance(value, list) else [value])]
 
 
 def _limit_libraries(count: int, stack: ExitStack) -> None:

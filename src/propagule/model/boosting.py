@@ -3,6 +3,7 @@
 scikit-learn learns them. Applying them needs nothing but the arrays, so a saved model outlives its releases.
 """
 
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ ROUNDS, RATE, PATIENCE = 60, 0.25, 4
 TOLL = 1.005
 # The leaves of a tree, the columns that a split tries, and the directions among the outputs that the trees learn.
 LEAVES, TRIED, DIRECTIONS = 32, 48, 8
+# The most rows that one tree learns from. The trees take turns among parts of a larger table.
+TREE_ROWS = 2000
 # The ridge penalties to choose from, in units of the mean variance of a column.
 PENALTIES = np.geomspace(1e-5, 1e3, 9)
 
@@ -107,13 +110,16 @@ def _trees(inputs: np.ndarray, left: np.ndarray, weights: np.ndarray, hidden: np
     # scikit-learn takes a node whose variance is tiny for pure, so the unit is that of the errors.
     unit, directions = np.sqrt(variances[-1]) or 1, directions[:, -DIRECTIONS:]
     left = left @ directions / unit
-    shown, added = np.asfortranarray(inputs[~hidden]), [np.zeros_like(left[hidden])]
+    shown, added = np.flatnonzero(~hidden), [np.zeros_like(left[hidden])]
+    parts = np.array_split(np.random.default_rng(0).permutation(shown), -(-len(shown) // TREE_ROWS))
+    turns = cycle([(rows, np.asfortranarray(inputs[rows])) for rows in parts])
     trees: list[tuple[Any, np.ndarray]] = []
     errors = [weights[hidden] @ np.square(left[hidden]).sum(axis=1)]
     while len(trees) < min(ROUNDS, int(np.argmin(errors)) + PATIENCE):
         learner = ExtraTreeRegressor(max_leaf_nodes=LEAVES, min_samples_leaf=3, random_state=len(trees))
         learner.set_params(max_features=min(TRIED, inputs.shape[1]))
-        tree = learner.fit(shown, left[~hidden], weights[~hidden], check_input=False).tree_
+        rows, columns = next(turns)
+        tree = learner.fit(columns, left[rows], weights[rows], check_input=False).tree_
         leaves = RATE * tree.value[:, :, 0]
         step = leaves[tree.apply(inputs)]
         left -= step

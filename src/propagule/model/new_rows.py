@@ -15,8 +15,8 @@ from propagule.engine.sampling import sample_rows
 from propagule.engine.threads import serial_blas, spans
 from propagule.graph.features import Features
 from propagule.model.boosting import FOLDS, Boosted, boost
-from propagule.model.clues import Clues
 from propagule.model.curves import Curve
+from propagule.model.votes import Votes
 from propagule.neighbours.nearest import measure
 from propagule.neighbours.projection import Projection
 from propagule.neighbours.space import Space
@@ -60,12 +60,12 @@ class NewRows:
         # Probabilities that sum to 1 vary only by rounding in one direction.
         directions = directions[:, variances >= 1e-9 * variances[-1]][:, -MOST_DIRECTIONS:]
         directions /= np.sqrt(variances[-1] / len(answers)) or 1  # The votes come out the same in any unit.
-        clues = Clues(features, answers - centre, _axes(features), directions, np.empty(0))
+        votes = Votes(features, answers - centre, _axes(features), directions, np.empty(0))
         own, weights = _examples(centred, _peers(answers, given))
         rows, enough = _take(features.encoded, own), len(own) >= FOLDS * FEWEST_IN_FOLD
         with stage("Learning to answer for new rows"), quietly(), serial_blas():
-            clues = clues.with_helpful_blocks(own[sample_rows(len(own), TRIAL_ROWS)])
-            vote, inputs, nearest = clues.gather(rows, own)
+            votes = votes.with_helpful_blocks(own[sample_rows(len(own), TRIAL_ROWS)])
+            vote, inputs, nearest = votes.gather(rows, own)
             correction, held = Boosted.none(inputs.shape[1], len(centre)), np.zeros(1)
             if enough:
                 correction, held = boost(inputs, centred[own] - vote, weights)
@@ -77,9 +77,9 @@ class NewRows:
             answers,
             given,
             centre,
-            clues.axes,
+            votes.axes,
             directions,
-            clues.apart,
+            votes.apart,
             reach=np.array(_reach(features, distances) if distances.size else 1.0),
             unique=np.array(np.average((distances > 0).all(axis=1), weights=weights)),
             errors=np.quantile(np.abs(held - answers[own]), 0.9, axis=0, weights=weights, method="inverted_cdf"),
@@ -140,12 +140,12 @@ class NewRows:
         return new
 
     def _predict(self, rows: Encoded, unknown: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-        vote, inputs, nearest = self._clues.gather(rows)
+        vote, inputs, nearest = self._votes.gather(rows)
         answers = self.centre + vote + self.correction(inputs)
         # A line runs on for ever, but no answer may be more extreme than those of the fitted rows.
         answers = np.interp(answers, *self.curve) if self.curve.size else answers.clip(*self._bounds)
         if not nearest.size:
-            linked = self._clues.linked(rows)
+            linked = self._votes.linked(rows)
             return np.where(linked[:, None], answers, np.nan), linked.astype(float)
         # These distances are among the encoded rows, since a projection can hide how far away a row is.
         near, distances = measure(rows.points, self.features.points, nearest, np.arange(len(answers)))
@@ -171,8 +171,8 @@ class NewRows:
         answers[copies] += np.where(unlabelled[copies], 1, self.unique)[:, None] * (theirs - answers[copies])
 
     @cached_property
-    def _clues(self) -> Clues:
-        return Clues(self.features, self.answers - self.centre, self.axes, self.directions, self.apart)
+    def _votes(self) -> Votes:
+        return Votes(self.features, self.answers - self.centre, self.axes, self.directions, self.apart)
 
     @cached_property
     def _bounds(self) -> tuple[np.ndarray, np.ndarray]:

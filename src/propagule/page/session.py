@@ -37,9 +37,8 @@ class Session:
         if self.file.refresh():
             lost = {row: label for row, label in before.items() if label and self.file.answers.get(row) != label}
             self.undoable = [dict(lost)] if lost else []
-            self.notice = f"An edit of the file changed or removed answers: {len(lost):,}. Undo restores them." * bool(
-                lost
-            )
+            notice = f"An edit of the file changed or removed answers: {len(lost):,}. Undo restores them."
+            self.notice = notice if lost else ""
             self._take_in_file()
             self.learner.learn(self.labels, self.skipped)
 

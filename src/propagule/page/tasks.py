@@ -64,9 +64,8 @@ class LabellingTask:
             {"row": row, "label": labels[row], "likelier": result.likelier[node], "trust": result.trust[node]}
             for row, node in zip(locate(graph.nodes, doubted).tolist(), doubted, strict=True)
         ]
-        return Advice(
-            queue, result, doubts, note=f"The accuracy is not estimated. {result.caution}" * bool(result.caution)
-        )
+        note = f"The accuracy is not estimated. {result.caution}" if result.caution else ""
+        return Advice(queue, result, doubts, note=note)
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,11 +36,10 @@ def run(options: Namespace) -> Outcome:
     with stage("Tagging"):
         result = propagule.tag(graph, labels.by_id(graph.nodes))
     others, blank = ~result.given, ~result.probabilities.any(axis=1)
+    unanswered = f" Unanswered, having no path to a listed node: {blank.sum():,}." if blank.any() else ""
     logger.info(
         f"Tags: {len(result.classes):,}. Unlisted nodes with a tag that is likelier than not: "
-        f"{result.marks[others].any(axis=1).sum():,} of {others.sum():,}."
-        + f" Unanswered, having no path to a listed node: {blank.sum():,}."
-        * bool(blank.any())
+        f"{result.marks[others].any(axis=1).sum():,} of {others.sum():,}.{unanswered}"
     )
     if doubted := result.doubted:
         worst = ", ".join(titles(doubted[:NAMED], data.directory))

@@ -1,4 +1,4 @@
-"""What the fitted rows say of another row: the votes of its neighbours, and of the rows that share its links.
+"""The inputs from which a new row is predicted: its own columns, and the votes of its neighbours and of linked rows.
 
 A saved model's coefficients apply to exactly these columns. To change how one is worked out is to change the format.
 """
@@ -17,6 +17,8 @@ from propagule.tables.encoder import Encoded
 
 # Fitted rows that vote, and what is added to their squared distances, as a share of the last one's.
 VOTERS, SOFTENING = 10, 0.05
+# A further search is worth its time if its vote has at most this share of the squared error.
+HELPFUL = 0.8
 
 
 class Gathered(NamedTuple):
@@ -28,7 +30,7 @@ class Gathered(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Clues:
+class Votes:
     """The fitted rows' `answers`, which are centred, and NaN where there are none.
 
     `axes` are the columns of the points that serve as they are. The votes are seen along the `directions`. Rows vote
@@ -42,7 +44,7 @@ class Clues:
     apart: np.ndarray
 
     def gather(self, rows: Encoded, own: np.ndarray | None = None) -> Gathered:
-        """The clues to some rows. If they are fitted ones, `own` says which, so that none votes on itself."""
+        """The inputs for some rows. If they are fitted ones, `own` says which, so that none votes on itself."""
         size, taken = rows.points.shape[0], rows.points[:, self.axes]
         columns = [taken if isinstance(taken, np.ndarray) else taken.toarray(), self.features.gap_flags(rows)]
         if self._spaces and (place := self.features.compact.place):
@@ -65,7 +67,7 @@ class Clues:
         """Whether each row shares a value with a fitted row that has an answer."""
         return np.any([totals[codes, 0] > 0 for codes, totals in zip(rows.links, self._totals, strict=True)], axis=0)
 
-    def with_helpful_blocks(self, own: np.ndarray) -> "Clues":
+    def with_helpful_blocks(self, own: np.ndarray) -> "Votes":
         """With each text or embedding set apart that votes better alone on the fitted rows `own`.
 
         The components can hide its detail, and other columns can drown it. But each costs a search.
@@ -76,11 +78,12 @@ class Clues:
             return float(np.square(self._vote(found) - self.answers[own]).sum())
 
         for block in self.features.blocks:
-            if block.kind not in ("number", "category"):
+            searched = len(self.features.blocks) == 1 and self.features.compact.place is None
+            if block.kind not in ("number", "category") and not searched:
                 part = _part(points, block.axes)
                 found = exhaustive(part[own], part, min(VOTERS + 1, self.features.size))
                 usual = _voters(self.features.compact.query(points[own]), own)
-                if error(_voters(Neighbours(found.rows, found.distances.clip(0)), own)) < error(usual):
+                if error(_voters(Neighbours(found.rows, found.distances.clip(0)), own)) < HELPFUL * error(usual):
                     apart.append((block.axes.start, block.axes.stop))
         return replace(self, apart=np.array(apart, int).reshape(-1, 2))
 
