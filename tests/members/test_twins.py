@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 import propagule as pg
 from propagule.graph import columns
 from propagule.graph.views import View, views_of
-from propagule.members import blocks, consensus, flow, nearby
+from propagule.members import blocks, consensus, flow, nearby, relevance
 from propagule.members.forest import Forest
 from propagule.members.labels import Labels
 from propagule.members.mixture import Mixture
@@ -141,3 +141,24 @@ def test_the_mixture_recovers_two_gaussians_from_a_few_labels():
     points = (random.normal(size=(1000, 10)) + 4 * truth[:, None] * np.eye(10)[0]).astype(np.float32)
     labels = labelled(np.arange(4), truth[:4])
     assert (Mixture(view(points), labels).predict(labels, slice(None)).argmax(axis=1) == truth).mean() > 0.96
+
+
+def test_relevance_is_the_posterior_of_a_difference_in_means():
+    labels, known = labelled(ROWS, CODES), POINTS[ROWS].astype(float)
+    design = labels.targets - labels.targets.mean(axis=0)
+    projection, count = design @ np.linalg.pinv(design, rcond=1e-5), len(ROWS)
+    covariance = np.eye(count) + relevance.EFFECT * count * projection
+    centred = known - known.mean(axis=0)
+    # The noise variance is integrated out under Jeffreys' prior.
+    ratios = np.diag(centred.T @ np.linalg.solve(covariance, centred)) / np.square(centred).sum(axis=0)
+    odds = np.linalg.det(covariance) ** -0.5 * ratios ** (-(count - 1) / 2) * relevance.CHANCE / (1 - relevance.CHANCE)
+    np.testing.assert_allclose(relevance.relevance(POINTS[ROWS], labels), odds / (1 + odds), rtol=1e-3)
+
+
+def test_relevance_sees_a_curved_border_among_useless_columns():
+    points = np.random.default_rng(0).normal(size=(1000, 60)).astype(np.float32)
+    truth = (points[:, 0] > np.abs(points[:, 0]) * points[:, 1] + points[:, 1]).astype(int)
+    labels = labelled(np.arange(150), truth[:150])
+    kinds = relevance.Relevance, KernelRidge
+    ours, plain = ((kind(view(points), labels).predict(labels, slice(None)).argmax(axis=1) == truth) for kind in kinds)
+    assert ours.mean() > plain.mean() + 0.05

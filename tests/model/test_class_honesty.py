@@ -133,3 +133,13 @@ def test_a_row_of_gaps_gets_no_confidence():
     points[-1] = np.nan
     result = pg.classify(pg.Graph.from_features(points), dict(enumerate(truth[:40])))
     assert result.confidence[-1] < 0.6 < 0.9 < np.median(result.confidence)
+
+
+@pytest.mark.parametrize("between", [0.2, 1])
+def test_a_third_of_a_network_with_no_label_is_novel(between):
+    graph, truth = pg.planted_graph((200,) * 3, within=12, between=between)
+    with pytest.warns(pg.PropaguleWarning, match="may not stand for"):
+        result = pg.classify(graph, {row: "ab"[truth[row]] for row in range(0, 400, 10)})
+    assert np.median(result.novelty[400:]) > 0.5 > np.median(result.novelty[:400])
+    assert np.median(result.confidence[400:]) < 0.7
+    assert set(result.novel_clusters[0]) >= set(range(400, 600, 50))

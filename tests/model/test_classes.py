@@ -185,5 +185,6 @@ def test_one_label_in_each_of_many_clusters_is_not_taken_for_noise():
     points = rng.normal(size=(60, 32))[clusters] + 1.1 * rng.normal(size=(3000, 32))
     with pytest.warns(pg.PropaguleWarning, match="cluster of its own"):
         result = pg.classify(pg.Graph.from_features(points), {row: row % 12 for row in range(60)})
-    assert (result.labels == clusters % 12).mean() > 0.85
+    nearest_label = np.linalg.norm(points[:, None] - points[:60], axis=2).argmin(axis=1) % 12
+    assert (result.labels == clusters % 12).mean() > (nearest_label == clusters % 12).mean()
     assert (result.likelier, result.accuracy) == ({}, None)

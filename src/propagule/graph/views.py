@@ -14,7 +14,8 @@
 | degrees | points | A node's degrees in every layer and direction, and its neighbours' |
 | spectral | points | The leading singular vectors of the network |
 | all columns | points | The dense ones side by side |
-| columns and degrees | points | The same, where there are edges |
+| measures | points | For trees: the attributes or, where there are both edges and columns, all columns |
+| bare degrees | points | The degrees, where there are no columns |
 """
 
 from collections.abc import Callable
@@ -67,7 +68,7 @@ def related_views(graph: Graph) -> list[View]:
 
     def build() -> list[View]:
         features = graph.features
-        if features is None or len(features.blocks) > 1 or sparse.issparse(features.points):
+        if features is None or [block.kind for block in features.blocks] not in (["number"], ["embedding"]):
             return []
         related = columns.related(features.points)
         if not 1 < related.sum() < 0.75 * len(related):
@@ -116,7 +117,13 @@ def _views(graph: Graph) -> list[View]:
         views.append(View("position in the network", "spectral", partial(columns.spectral, steps)))
     name = wide[0].name if len(wide) == 1 else "all columns and degrees"
     views += [*wide, everything := View(name, "all columns", partial(_side_by_side, wide))]
-    return views + [View(name, "columns and degrees", partial(getattr, everything, "points"))] * bool(layers)
+    if not layers:
+        return views + [_alias(view, "measures") for view in views if view.kind == "attributes"]
+    return [*views, _alias(everything, "measures" if len(wide) > 1 else "bare degrees")]
+
+
+def _alias(view: View, kind: str) -> View:
+    return View(view.name, kind, partial(getattr, view, "points"))
 
 
 def _table_views(features: Any) -> list[View]:

@@ -1,4 +1,4 @@
-"""Poisson learning, and the consensus that grows from it. Both take the classes for clusters of the graph."""
+"""The consensus, which grows from Poisson learning and takes the classes for clusters of the graph."""
 
 import numpy as np
 
@@ -18,13 +18,6 @@ ROUND_TOLERANCE, ROUND_STEPS = 0.15, 5
 CENTRING = 0.6
 
 
-class Poisson(Spreading):
-    """See `poisson_flow`. Unlike the consensus, its scores still show how much evidence each node has."""
-
-    def spread(self, edges: Engine, labels: Labels) -> np.ndarray:
-        return _flow(edges, labels)[0]
-
-
 class Consensus(Spreading):
     """Starts as Poisson learning. Each round then turns the scores u into soft labels q, and spreads those of all
     nodes: u = (D/α − W)⁻¹ D (q − q̄). A wrong label is outvoted by its surroundings, and borders move to where edges
@@ -39,17 +32,13 @@ def consensus(engine: Engine, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     """The scores of `Consensus` for all nodes, and which nodes a label reaches. Other members start from them."""
 
     def run() -> tuple[np.ndarray, np.ndarray]:
-        scores, flow = _flow(engine, labels)
+        scores, flow = poisson_flow(engine, labels)
         volume = engine.degrees.astype(np.float32) * (flow > 0)
         for _ in range(ROUNDS if volume.any() else 0):
             scores = _round(engine, labels, scores, volume)
         return scores, flow > 0
 
     return labels.shared((consensus, id(engine)), run)
-
-
-def _flow(engine: Engine, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
-    return labels.shared((poisson_flow, id(engine)), lambda: poisson_flow(engine, labels))
 
 
 def _round(engine: Engine, labels: Labels, scores: np.ndarray, volume: np.ndarray) -> np.ndarray:

@@ -73,19 +73,23 @@ class LinearRidge(_Ridge):
 
 
 class KernelRidge(_Ridge):
-    """Kernel ridge regression with k = exp(−d ÷ σ), where σ² is a typical d² to a label. The columns may be sparse."""
+    """Kernel ridge regression with k = exp(−d ÷ σ), where σ² is a typical d² to a label.
+
+    The columns may be sparse. Dense ones may each be multiplied by a `stretch`.
+    """
 
     # The noise variance of a trusted label, and what is added for one that is at even odds.
     NOISE, DOUBT = 0.05, 0.5
 
-    def __init__(self, view: View, labels: Labels, prior: float = 1.0) -> None:
+    def __init__(self, view: View, labels: Labels, prior: float = 1.0, stretch: np.ndarray | None = None) -> None:
         super().__init__(view, labels, prior)
+        self.stretch = stretch
         self.chosen = landmarks_of(labels, MOST_LANDMARKS)
         self.known = view.points[labels.rows]
         landmarks = self.known[self.chosen]
         # Distances from the labels' own centre do not cancel to noise. Sparse rows would fill up.
         self.centre = None if sparse.issparse(landmarks) else landmarks.mean(axis=0)
-        self.landmarks = landmarks if self.centre is None else landmarks - self.centre
+        self.landmarks = self._placed(landmarks)
         self.norms = squared_norms(self.landmarks)
         distances = self._distances(landmarks)
         np.fill_diagonal(distances, 0)
@@ -95,8 +99,12 @@ class KernelRidge(_Ridge):
         self.scale = max(among_labels, to_others) or 1.0
         self.gram = np.exp(-np.sqrt(distances / self.scale))
 
-    def _distances(self, points: Any) -> np.ndarray:
+    def _placed(self, points: Any) -> Any:
         points = points if self.centre is None else points - self.centre
+        return points if self.stretch is None else points * self.stretch
+
+    def _distances(self, points: Any) -> np.ndarray:
+        points = self._placed(points)
         distances = (points @ self.landmarks.T).toarray() if self.centre is None else points @ self.landmarks.T
         distances *= -2
         distances += self.norms

@@ -49,7 +49,7 @@ def learn_classes(
     components = None if graph.features is not None else default_edges(graph).components
     answered = answerable(graph, given.rows)
     with serial_blas(), quietly():
-        novel = novelty(graph, given, model.folds, unlabelled(graph, given.rows))
+        novel = novelty(graph, given, model.folds, unlabelled(graph, given.rows), model.scores.argmax(axis=1))
 
     scores, held = calibration.boldness * model.scores, calibration.boldness * blend.logits
     reached = scores if answered.all() else scores[answered]
@@ -66,7 +66,14 @@ def learn_classes(
     blank = graph.features.blank if graph.features is not None and not graph.layers else 0
     unsure = np.maximum(novel.unsure, blank).clip(max=1 - 1e-3)[:, None]
     probabilities = np.empty(scores.shape)
-    fill(probabilities, lambda at: (1 - unsure[at]) * calibration.probabilities(scores[at]) + unsure[at] * far)
+
+    def weighed(rows: slice) -> np.ndarray:
+        """A slight doubt leans to the classes' shares, which lifts no rare class, and a deep one to `far`."""
+        doubt = unsure[rows]
+        usual = calibration.probabilities(scores[rows]) + doubt * (far if np.ptp(far) else calibration.shares)
+        return (1 - doubt) * usual + doubt**2 * far
+
+    fill(probabilities, weighed)
     if components is not None and not np.ptp(novel.far):
         _favour_present(probabilities, components, given)
     probabilities[~answered] = scores[~answered] = 0

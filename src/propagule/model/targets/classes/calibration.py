@@ -5,8 +5,8 @@ softmax(t z + offsets). A class then turns into another twice over: at a small r
 and at a rate ε because the label is wrong. Every result is a mean over a grid of t and ε, weighted by their posterior.
 
 Few labels cannot tell timid scores with right labels from bold scores with wrong ones. So a disagreement counts against
-both sides: the confidence comes from that posterior, and the trust from a bolder t, which blames the labels more. With
-many labels the two meet.
+both sides: the confidence comes from that posterior, and two thirds of the trust from a bolder t, which blames the
+labels more. With many labels the two meet.
 """
 
 from dataclasses import dataclass
@@ -87,10 +87,10 @@ def calibrate(logits: np.ndarray, offsets: np.ndarray, codes: np.ndarray, judged
         found[judged] += min(signal / WEAK, 1) * (joint / row_sums(joint) - found)[judged]
         return found
 
-    of_labels = weigh_labels(bolder * (1 + 1 / (1 + (len(codes) / classes / PLENTY) ** 2)), wrong)
-    firmness = weigh_labels(boldness, wrong)[own]
+    harsh = weigh_labels(bolder * (1 + 1 / (1 + (len(codes) / classes / PLENTY) ** 2)), wrong)
+    mild = weigh_labels(boldness, wrong)
     surprise = float(posterior.sum(axis=1) @ surprises)
-    return Calibration(signal, boldness, surprise, noise, most_noise, shares, of_labels, firmness)
+    return Calibration(signal, boldness, surprise, noise, most_noise, shares, (2 * harsh + mild) / 3, mild[own])
 
 
 def _posterior(evidence: np.ndarray, median: float, clean: float) -> tuple[np.ndarray, float]:

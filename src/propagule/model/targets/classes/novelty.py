@@ -11,8 +11,11 @@ from propagule.model.reach import coverage_views
 from propagule.model.targets.classes.given import Given
 from propagule.model.targets.classes.queue import beyond_the_queue
 
-# Labels that leave out over this share of the nodes lie in a corner, and most of the rest is of their own classes.
-CORNER = 0.3
+# Labels that leave out most of the nodes lie in a corner, and the rest is largely of their own classes. A class that
+# has n labels, none of them out there, is believed to go on if they leave out the share CORNER × n ÷ (n + STRAYS).
+CORNER, STRAYS = 0.7, 6
+# Verdicts on a queue leave out at least this share.
+QUEUE = 0.4
 # Beyond a corner, a node is as likely novel as not at this share of the flow at the corner's edge.
 REMOTE = 0.1
 # Fewer nodes than this are strays and no cluster.
@@ -30,17 +33,21 @@ class Novelty:
     far: np.ndarray  # Each class's chance where the labels say nothing.
 
 
-def novelty(graph: Graph, given: Given, folds: np.ndarray, others: np.ndarray) -> Novelty:
-    """Judged against the unlabelled rows `others`. Where there are both edges and columns, each has an equal say."""
+def novelty(graph: Graph, given: Given, folds: np.ndarray, others: np.ndarray, answers: np.ndarray) -> Novelty:
+    """Judged against the unlabelled rows `others`, where `answers` holds every node's likeliest class.
+
+    Where there are both edges and columns, each has an equal say.
+    """
     views = coverage_views(graph)
     even = np.full(len(given.classes), 1 / len(given.classes))
-    unseen = _unseen_share(np.bincount(given.codes))
+    counts = np.bincount(given.codes)
+    unseen = _unseen_share(counts)
     if not views:
         return Novelty(np.full(len(graph), unseen), np.full(len(graph), unseen), unseen, unseen, even)
     found = [coverage(view, given.rows, folds, others) for view in views]
-    chance = np.mean([_chances(covered) for covered in found], axis=0)
+    chance = np.mean([_chances(covered, counts, answers) for covered in found], axis=0)
     worst = max(found, key=lambda covered: covered.share)
-    if worst.share > CORNER and (far := beyond_the_queue([view.edges for view in views], given, others)) is not None:
+    if worst.share > QUEUE and (far := beyond_the_queue([view.edges for view in views], given, others)) is not None:
         # Labels out there are the seeds that the queue started from, and no sample of their surroundings.
         return Novelty(chance * 2 * far.min(), worst.beyond / worst.beyond.max(), worst.share, worst.most, far)
     most = max(covered.most for covered in found)
@@ -58,9 +65,9 @@ def _unseen_share(counts: np.ndarray) -> float:
     return 0.0 if lone == len(counts) else min(max(lone - 1, 0) / (counts.sum() + 2), 0.5)
 
 
-def _chances(covered: Coverage) -> np.ndarray:
+def _chances(covered: Coverage, counts: np.ndarray, answers: np.ndarray) -> np.ndarray:
     """A node beyond the labels is novel if they leave out only part of the graph, or if next to no flow gets there."""
-    corner = 1 - 1 / (1 + (covered.share / CORNER) ** 6)
+    corner = (1 - 1 / (1 + (covered.share * (1 + STRAYS / counts) / CORNER) ** 6))[answers]
     near = covered.flow**2 / ((REMOTE * covered.level) ** 2 + covered.flow**2 + 1e-30)
     chances = covered.beyond * (1 - corner * near)
     # This orders the nodes that are not beyond, and is too small to matter to any other.

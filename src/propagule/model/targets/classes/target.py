@@ -8,13 +8,14 @@ import numpy as np
 from propagule.engine.blocks import fill, row_sums
 from propagule.engine.sampling import sample_rows
 from propagule.members.blocks import Blocks
-from propagule.members.consensus import Consensus, Poisson
+from propagule.members.consensus import Consensus
 from propagule.members.forest import Forest
 from propagule.members.labels import Labels
 from propagule.members.logistic import Logistic
 from propagule.members.member import Member, MemberSpec
 from propagule.members.mixture import Mixture
 from propagule.members.nearby import Nearby
+from propagule.members.relevance import Relevance
 from propagule.members.ridge import KernelRidge, LinearRidge
 from propagule.model.targets.classes.calibration import Calibration, calibrate
 from propagule.model.targets.classes.given import Given
@@ -23,10 +24,9 @@ from propagule.progress import quietly
 
 # Members that lean on the unlabelled nodes, and so work from a single label.
 SEMI_SUPERVISED = (
-    MemberSpec(Consensus, "network", 0.45),
+    MemberSpec(Consensus, "network", 0.5),
     MemberSpec(Consensus, "layer", 0.5),
     MemberSpec(Consensus, "two steps", 0.2),
-    MemberSpec(Poisson, "network", 0.05),
     MemberSpec(Blocks, "network", 0.12),
     MemberSpec(Consensus, "nearest rows", 0.8),
     MemberSpec(Nearby, "nearest rows", 0.25),
@@ -39,10 +39,11 @@ SUPERVISED = (
     MemberSpec(KernelRidge, "columns", 0.25),
     MemberSpec(Logistic, "dense columns", 0.25),
     MemberSpec(LinearRidge, "attributes", 3.0),
-    MemberSpec(Forest, "attributes", 1.0),
+    MemberSpec(Forest, "measures", 2.0),
+    MemberSpec(Relevance, "measures", 1.5),
     MemberSpec(LinearRidge, "means", 2.0),
     MemberSpec(KernelRidge, "spectral", 0.03),
-    MemberSpec(Forest, "columns and degrees", 0.05),
+    MemberSpec(Forest, "bare degrees", 0.05),
     MemberSpec(LinearRidge, "degrees", 0.025),
 )
 ENOUGH = 10
@@ -129,7 +130,7 @@ class Classes:
 
 def _aptness(spec: MemberSpec, labels: float, nodes: float) -> float:
     """How much of its prior a member has, at so many labels and nodes a class."""
-    if spec.member in (Consensus, Poisson, Blocks):
+    if spec.member in (Consensus, Blocks):
         return 1 / (1 + (SMALLEST_CLUSTER / nodes) ** 2)
     # Under twice `ENOUGH` labels the ridges do as well as logistic regression, and need no folds.
     spare = labels - (2 * ENOUGH if spec.member is Logistic else 1)

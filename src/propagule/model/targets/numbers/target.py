@@ -22,12 +22,6 @@ from propagule.model.targets.numbers.scale import Scale, log_offset
 from propagule.model.targets.numbers.views import number_views
 
 
-class NumberForest(Forest):
-    """Tries more splits, since few of the columns bear on a number."""
-
-    TRIES = 8.0
-
-
 class NumberKernel(KernelRidge):
     """Expects more noise than classes have."""
 
@@ -40,7 +34,7 @@ def number_specs(views: Sequence[View]) -> list[MemberSpec]:
     return [
         MemberSpec(partial(GaussianProcess, beside=beside), "dense columns", 0.6),
         MemberSpec(GaussianProcess, "sizes", 0.08),
-        MemberSpec(NumberForest, "everything", 0.25),
+        MemberSpec(Forest, "everything", 0.25),
         MemberSpec(NumberKernel, "columns", 0.03),
         MemberSpec(NumberKernel, "spectral", 0.03),
         MemberSpec(LinearRidge, "attributes", 0.05),
