@@ -1,4 +1,4 @@
-"""Rank 100 million weighted edges on four workers, none of which could hold them, beside the local engine."""
+"""Rank 100 million weighted edges on a few workers that share the cores, beside the local engine."""
 
 import argparse
 import os
@@ -48,13 +48,14 @@ def rankings(engine: str, graph: pg.Graph) -> dict[str, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--edges", type=int, default=100_000_000)
-    parser.add_argument("--memory", default="2.4GB", help="each worker's limit")
+    parser.add_argument("--workers", type=int, default=4)
+    parser.add_argument("--memory", default="2.4GB", help="each worker's limit; the default could not hold all edges")
     options = parser.parse_args()
     folder = inputs.kept(f"parts-{options.edges}", lambda path: write_parts(path, options.edges))
 
     print("| Step | Seconds |\n|---|--:|")
-    setting = {"n_workers": 4, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with Client(memory_limit=options.memory, **setting) as client:
+    setting = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with Client(n_workers=options.workers, memory_limit=options.memory, **setting) as client:
         workers = client.run(os.getpid)
         graph = timed("cluster: load", lambda: pg.Graph.from_edges(dd.read_parquet(folder)))
         remote = rankings("cluster", graph)

@@ -1,6 +1,7 @@
 """The field sets, which `field/sets.csv` lists and credits: tables, and networks with features, arrows or layers."""
 
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,19 @@ import propagule as pg
 HELD_OUT = ("tolokers", "churn_mlc", "hypothyroid")
 
 
+class Arrays(NamedTuple):
+    """A set as its user would hold it. A table has no `layers`."""
+
+    layers: dict[str, sparse.csr_array]
+    features: Any
+    directed: bool = False
+
+    def graph(self) -> pg.Graph:
+        if not self.layers:
+            return pg.Graph.from_features(self.features)
+        return pg.Graph(self.layers, features=self.features, directed=self.directed)
+
+
 def names(root: Path, job: str) -> list[str]:
     """The sets that have tasks for a `job`."""
     sets = pd.read_csv(root / "field" / "sets.csv")
@@ -19,10 +33,16 @@ def names(root: Path, job: str) -> list[str]:
 
 
 def load(root: Path, name: str) -> tuple[pg.Graph, pd.Series]:
-    """The graph, and the labels by row. Rows are shuffled as for the peers, since ids may follow the class."""
+    """The graph, and the labels by row."""
+    arrays, truth = read(root, name)
+    return arrays.graph(), truth
+
+
+def read(root: Path, name: str) -> tuple[Arrays, pd.Series]:
+    """The arrays, and the labels by row. Rows are shuffled as for the peers, since ids may follow the class."""
     if (file := root / "field" / "tables" / f"{name}.csv.gz").exists():
         table = pd.read_csv(file).sample(frac=1, random_state=0).reset_index(drop=True)
-        return pg.Graph.from_features(table.drop(columns="label")), table["label"]
+        return Arrays({}, table.drop(columns="label")), table["label"]
     folder = root / "field" / "graphs" / name
     directed = bool(pd.read_csv(root / "field" / "sets.csv", index_col="name").directed[name])
     edges, labels = (pd.read_csv(folder / f"{part}.csv.gz") for part in ("edges", "labels"))
@@ -42,4 +62,4 @@ def load(root: Path, name: str) -> tuple[pg.Graph, pd.Series]:
         features = features[rows.argsort()]
         features = features if features.shape[1] >= 100 else features.toarray()
     truth = labels.label.set_axis(rows[labels.node]).sort_index()
-    return pg.Graph(layers, features=features, directed=directed), truth
+    return Arrays(layers, features, directed), truth

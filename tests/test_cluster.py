@@ -148,6 +148,16 @@ def test_the_methods_agree_with_the_local_engine(client, planted):
     assert roc_auc_score(classes == 0, batched) == pytest.approx(roc_auc_score(classes == 0, exact), abs=0.01)
 
 
+def test_numbers_and_tags_agree_with_the_local_engine(client, planted):
+    edges, classes = planted
+    local, remote = both(edges)
+    known = range(0, 800, 10)
+    values = {node: classes[node] + np.sin(node) / 4 for node in known}
+    np.testing.assert_allclose(*(pg.regress(graph, values).values for graph in (local, remote)), atol=0.02)
+    tags = {node: [["a"], ["a", "b"], ["c"]][classes[node]] for node in known}
+    np.testing.assert_allclose(*(pg.tag(graph, tags).probabilities for graph in (local, remote)), atol=0.02)
+
+
 @pytest.mark.parametrize("moment", ["before sending", "after sending"])
 def test_a_worker_killed_in_mid_run_changes_nothing(client, planted, monkeypatch, moment):
     graph = pg.Graph.from_edges(dd.from_pandas(planted[0], 4))

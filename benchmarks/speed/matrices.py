@@ -1,4 +1,4 @@
-"""Ten million edges in the untidy forms that users pass, to PageRank's scores, beside scikit-network.
+"""Ten million edges in the untidy forms that users pass, to scores, beside scikit-network's PageRank.
 
 The peer does only the tidying that its answer needs, by SciPy's and pandas's quickest ordinary means.
 """
@@ -14,7 +14,7 @@ from scipy import sparse
 import propagule as pg
 from benchmarks.speed import inputs
 from benchmarks.speed.harness import Entry, Trial
-from benchmarks.speed.networks import NODES, residual
+from benchmarks.speed.networks import NODES, precision, residual
 
 FORMS = [
     "A + A.T with self-loops",
@@ -69,6 +69,11 @@ def ours(form: str, nodes: int = NODES) -> Trial:
     )
 
 
+def by_default(form: str, nodes: int = NODES) -> Trial:
+    given, _ = untidy(form, nodes)
+    return Trial(lambda: pg.rank(pg.Graph(given, directed=form == "arrows"), inputs.seeds()), precision)
+
+
 def by_number(names: pd.Index, scores: np.ndarray, nodes: int) -> np.ndarray:
     return np.bincount(names.str[1:].astype(int), scores, nodes)
 
@@ -98,5 +103,8 @@ def scikit_network(form: str, nodes: int = NODES) -> Trial:
 
 
 def entries(data: Path) -> list[Entry]:
-    contenders = {"propagule": ours, "scikit-network": scikit_network}
-    return [Entry(form, name, prepare, (form,)) for form in (*FORMS, FRAME) for name, prepare in contenders.items()]
+    contenders = {"propagule pagerank": ours, "propagule auto": by_default, "scikit-network": scikit_network}
+    pairs = [
+        (form, name) for form in (*FORMS, FRAME) for name in contenders if (form, name) != (FRAME, "propagule auto")
+    ]
+    return [Entry(form, name, contenders[name], (form,)) for form, name in pairs]

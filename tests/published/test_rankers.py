@@ -1,6 +1,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 import twins
 from hypothesis import assume, given
@@ -104,3 +105,12 @@ def test_epidemic_is_exact_when_its_heap_overflows():
             row = slice(*w.indptr[node : node + 2])
             counts[w.indices[row]] += w.data[row]
     np.testing.assert_array_equal(pg.rank(pg.Graph(w), range(300), method="epidemic").scores, 1 / (1 + steps))
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+def test_pagerank_falls_along_a_long_chain_of_arrows_and_never_goes_back(layers):
+    nodes = np.arange(100_000)
+    edges = {"source": nodes, "target": nodes + 1, "kind": nodes % layers}
+    ranking = pg.rank(pg.Graph.from_edges(pd.DataFrame(edges), layer="kind", directed=True), [10], "pagerank")
+    assert (np.diff(ranking.scores[10:]) < 0).all()
+    assert not ranking.candidates[:11].any()

@@ -125,11 +125,11 @@ class Words:
         if len(routes) > 1 and hops:
             best = np.argmax([route.factor * _weights(route.telling(), tails, heads) for route in routes], axis=0)
         self.joints: dict[tuple[int, int], str | None] = {}
+        alone = sum(route.layer is not None for route in routes) == 1
         for index, route in enumerate(routes):
             if len(own := np.flatnonzero(best == index)):
-                self.joints |= zip(
-                    (hops[hop] for hop in own), _joints(route.layer, tails[own], heads[own]), strict=True
-                )
+                joints = _joints(route.layer, tails[own], heads[own], alone)
+                self.joints |= zip((hops[hop] for hop in own), joints, strict=True)
 
     def of(self, path: list[int]) -> str:
         """One path, from a node to a seed."""
@@ -143,8 +143,8 @@ class Words:
         return all(self.joints.get(hop) for hop in pairwise(path))
 
 
-def _joints(layer: Layer | None, tails: np.ndarray, heads: np.ndarray) -> list[str | None]:
-    """What to write between the ends of each of a layer's edges."""
+def _joints(layer: Layer | None, tails: np.ndarray, heads: np.ndarray, alone: bool) -> list[str | None]:
+    """What to write between the ends of each of a layer's edges. One that is `alone` and unnamed gets no name."""
     if layer is None:
         return [None] * len(tails)
     if layer.link:
@@ -153,7 +153,8 @@ def _joints(layer: Layer | None, tails: np.ndarray, heads: np.ndarray) -> list[s
         _weights(arrows, tails, heads) > 0 if arrows else np.ones(len(tails), bool)
         for arrows in (layer.outgoing, layer.incoming)
     )
-    marks = ("–", "→", "←") if layer.name == SOLE_NAME else (f"–{layer.name}–", f"–{layer.name}→", f"←{layer.name}–")
+    unnamed = alone and layer.name == SOLE_NAME
+    marks = ("–", "→", "←") if unnamed else (f"–{layer.name}–", f"–{layer.name}→", f"←{layer.name}–")
     return [marks[kind] for kind in (~back + 2 * ~forth).clip(max=2).tolist()]
 
 

@@ -26,6 +26,11 @@ def fill(out: np.ndarray, function: Callable[[slice], np.ndarray], cost: int = 0
     return out
 
 
+def add_scaled(total: np.ndarray, factor: float, values: np.ndarray) -> None:
+    """total += factor · values."""
+    fill(total, lambda rows: total[rows] + factor * values[rows])
+
+
 def row_sums(values: np.ndarray) -> np.ndarray:
     """As a column. For short rows this is several times faster than `sum`."""
     return np.einsum("ij->i", values)[:, None]

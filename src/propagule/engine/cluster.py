@@ -16,9 +16,10 @@ from distributed.comm import connect
 from scipy import sparse
 
 from propagule.engine import stepwise, traversal
+from propagule.engine.blocks import CACHED
 from propagule.engine.local import LocalEngine
 from propagule.engine.rows import SparseRows
-from propagule.engine.threads import use_threads
+from propagule.engine.threads import parallel_map, spans, use_threads
 
 # A value that is sent to the workers has no recipe, so it is sent again if the workers that held it have died.
 RETRIES = 3
@@ -39,7 +40,7 @@ class ClusterOperator:
         wait(blocks)
         self.direct = _reaches_workers(client)
         sums, entries, ranges = zip(*self._on_blocks(_summary, None), strict=True)
-        self.degrees = self._interleaved(list(sums), np.empty(size))
+        self.degrees = _interleaved(list(sums), np.empty(size))
         self.entries = sum(entries)
         extremes = {weight for own, count in zip(ranges, entries, strict=True) if count for weight in own}
         self.weighted, self.heaviest = len(extremes) > 1, max(extremes, default=1.0)
@@ -51,7 +52,7 @@ class ClusterOperator:
 
     def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         parts = self._on_blocks(_product, np.ascontiguousarray(block))
-        return self._interleaved(parts, np.empty(block.shape, parts[0].dtype) if out is None else out)
+        return _interleaved(parts, np.empty(block.shape, parts[0].dtype) if out is None else out)
 
     def extend(self, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return stepwise.extend(self, values, known)
@@ -96,11 +97,6 @@ class ClusterOperator:
         """To one worker, from which the others fetch it. Dask's own broadcast can hang when a worker dies."""
         return self.client.scatter([value], direct=self.direct, hash=False)[0]
 
-    def _interleaved(self, parts: list[np.ndarray], out: np.ndarray) -> np.ndarray:
-        for number, part in enumerate(parts):
-            out[number :: len(parts)] = part
-        return out
-
 
 class ClusterEngine(ClusterOperator):
     """An `Engine` over blocks of the rows of a symmetric matrix."""
@@ -127,6 +123,19 @@ class ClusterEngine(ClusterOperator):
 
     def among(self, rows: np.ndarray) -> LocalEngine:
         return LocalEngine(self.subgraph(rows))
+
+
+def _interleaved(parts: list[np.ndarray], out: np.ndarray) -> np.ndarray:
+    """out[b::B] = parts[b], a stretch at a time, so that each line of `out` is filled while it is in cache."""
+    count, row = len(parts), np.dtype((np.void, out[:1].nbytes))  # A row as one item is copied much faster.
+    target, *sources = (np.frombuffer(array, row) for array in (out, *map(np.ascontiguousarray, parts)))
+
+    def copy(span: slice) -> None:
+        for number, source in enumerate(sources):
+            target[span.start * count + number : span.stop * count : count] = source[span]
+
+    parallel_map(copy, spans(len(parts[0]), CACHED // count))
+    return out
 
 
 def _reaches_workers(client: Client) -> bool:

@@ -9,8 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from propagule.engine import stepwise, traversal
+from propagule.engine.blocks import add_scaled
 from propagule.engine.links import LinkEngine
-from propagule.engine.local import LocalEngine
+from propagule.engine.local import LocalEngine, LocalOperator
 from propagule.engine.protocol import Engine, Operator
 from propagule.engine.rows import SparseRows
 
@@ -25,7 +26,7 @@ def combine(engines: Sequence[Engine], factors: Iterable[float]) -> Engine:
     terms = [term for engine, factor in zip(engines, factors, strict=True) if factor for term in _terms(engine, factor)]
     local = [(part.rows.matrix(), factor) for part, factor in terms if isinstance(part, LocalEngine)]
     links = [(part, factor) for part, factor in terms if isinstance(part, LinkEngine)]
-    if len(local) > 1 or (local and local[0][1] != 1):
+    if len(local) > 1 or (local and len(terms) == 1 and local[0][1] != 1):
         merged = LocalEngine(reduce(add, (matrix * np.float64(factor) for matrix, factor in local)))
         terms = [(merged, 1.0), *(term for term in terms if not isinstance(term[0], LocalEngine))]
     if len(links) > 1 or (links and links[0][1] != 1):
@@ -33,6 +34,15 @@ def combine(engines: Sequence[Engine], factors: Iterable[float]) -> Engine:
         joined = LinkEngine(SparseRows.of(held), np.concatenate([part.weights * factor for part, factor in links]))
         terms = [(joined, 1.0), *(term for term in terms if not isinstance(term[0], LinkEngine))]
     return terms[0][0] if len(terms) == 1 and terms[0][1] == 1 else SumEngine(terms)
+
+
+def combine_arrows(parts: Sequence[Operator], factors: Sequence[float]) -> Operator:
+    """As `combine`, for matrices that need not be symmetric."""
+    terms = list(zip(parts, factors, strict=True))
+    if len(terms) == 1 and factors[0] == 1:
+        return parts[0]
+    local = [part.rows.matrix() * np.float64(factor) for part, factor in terms if isinstance(part, LocalOperator)]
+    return LocalOperator(reduce(add, local)) if len(local) == len(terms) else SumOperator(terms)
 
 
 def _terms(engine: Engine, factor: float) -> list[tuple[Engine, float]]:
@@ -56,13 +66,12 @@ class SumOperator(Generic[Part]):
 
     def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         (first, factor), *others = self.terms
-        out = first.product(block, out)
+        total = first.product(block, out)
         if factor != 1:
-            out *= factor
+            total *= factor
         for part, factor in others:
-            term = part.product(block)
-            out += term if factor == 1 else np.multiply(term, factor, out=term)
-        return out
+            add_scaled(total, factor, part.product(block))
+        return total
 
     def extend(self, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return stepwise.extend(self, values, known)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from propagule.engine import infection, stepwise, traversal
+from propagule.engine import infection, traversal
 from propagule.engine.patches import grow
 from propagule.engine.protocol import Patches
 from propagule.engine.rows import SparseRows
@@ -43,7 +43,9 @@ class LocalOperator:
         return self.rows.product(block, out)
 
     def extend(self, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return stepwise.extend(self, values, known)
+        unknown = np.flatnonzero(~known).astype(np.int32)
+        into = SparseRows.of(self.adjacent(unknown).T.tocsr())
+        return traversal.extend(self.rows, SparseRows(into.indptr, unknown[into.indices], into.weights), values, known)
 
     def adjacent(self, rows: np.ndarray) -> sparse.csr_array:
         return self.rows.select(rows, None, self.size)
@@ -68,7 +70,7 @@ class LocalEngine(LocalOperator):
         return Patches(order, LocalEngine(self.rows.permuted(order)), starts, links)
 
     def extend(self, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return traversal.extend(self.rows, values, known)
+        return traversal.extend(self.rows, self.rows, values, known)
 
     def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "LocalEngine":
         return LocalEngine(self.rows.mapped(function))

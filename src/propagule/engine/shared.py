@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from propagule.engine.blocks import fill
 from propagule.engine.protocol import Operator
 
 
@@ -33,7 +34,6 @@ class SharedNeighbours:
 
     def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         met = self.back.product(block)
-        met *= self.shares.astype(block.dtype)[:, None]
-        out = self.forth.product(met, out)
-        out -= self._diagonal.astype(block.dtype)[:, None] * block
-        return out
+        fill(met, lambda rows: met[rows] * self.shares[rows, None].astype(block.dtype))
+        total, diagonal = self.forth.product(met, out), self._diagonal
+        return fill(total, lambda rows: total[rows] - block[rows] * diagonal[rows, None].astype(block.dtype))

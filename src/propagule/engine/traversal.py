@@ -48,8 +48,10 @@ def _join(
                 one = above
 
 
-def extend(rows: SparseRows, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """See `Engine.extend`. It touches only the edges of nodes that are not known."""
+def extend(
+    rows: SparseRows, onward: SparseRows, values: np.ndarray, known: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """See `Operator.extend`. It touches only the edges of nodes that are not known, which `onward` has transposed."""
     filled = np.array(values.reshape(len(values), -1), order="C")
     filled[~known] = 0
     hops = np.where(known, 0, -1)
@@ -57,8 +59,9 @@ def extend(rows: SparseRows, values: np.ndarray, known: np.ndarray) -> tuple[np.
     unknown = np.flatnonzero(~known)
     queue = np.r_[unknown, unknown]
     head, tail = 0, len(unknown)
+    edges = rows.indptr, rows.indices, rows.weights, onward.indptr, onward.indices
     while head < tail:
-        head, tail = _visit(rows.indptr, rows.indices, rows.weights, filled, hops, queue, head, tail)
+        head, tail = _visit(*edges, filled, hops, queue, head, tail)
     return filled.reshape(values.shape), hops
 
 
@@ -67,6 +70,8 @@ def _visit(
     indptr: np.ndarray,
     indices: np.ndarray,
     weights: np.ndarray,
+    onward_indptr: np.ndarray,
+    onward_indices: np.ndarray,
     values: np.ndarray,
     hops: np.ndarray,
     queue: np.ndarray,
@@ -86,10 +91,7 @@ def _visit(
                     hops[node], queue[tail] = 1, node
                     tail += 1
                     break
-            elif hops[other] < 0:
-                hops[other], queue[tail] = hops[node] + 1, other
-                tail += 1
-            elif hops[other] < hops[node]:
+            elif 0 <= hops[other] < hops[node]:
                 weight = weights[entry] if len(weights) else 1.0
                 total += weight
                 for column in range(values.shape[1]):
@@ -97,4 +99,9 @@ def _visit(
         if total > 0:
             for column in range(values.shape[1]):
                 values[node, column] /= total
+            for entry in range(onward_indptr[node], onward_indptr[node + 1]):
+                other = onward_indices[entry]
+                if hops[other] < 0:
+                    hops[other], queue[tail] = hops[node] + 1, other
+                    tail += 1
     return head, tail

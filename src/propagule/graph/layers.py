@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from propagule.engine.combination import SumOperator, combine
+from propagule.engine.combination import combine, combine_arrows
 from propagule.engine.links import LinkEngine
 from propagule.engine.local import LocalOperator
 from propagule.engine.protocol import Engine, Operator
@@ -114,9 +114,10 @@ def summed_edges(layers: Sequence[Layer]) -> Engine:
 
 def summed_arrows(layers: Sequence[Layer]) -> tuple[Operator, Operator]:
     """The sums of the layers' `outgoing` and `incoming` edges. An undirected layer leads both ways."""
-    terms = list(zip(layers, _factors(layers), strict=True))
-    outgoing = SumOperator([(layer.outgoing or layer.edges, factor) for layer, factor in terms])
-    return outgoing, SumOperator([(layer.incoming or layer.edges, factor) for layer, factor in terms])
+    outgoing, incoming = zip(
+        *((each.outgoing or each.edges, each.incoming or each.edges) for each in layers), strict=True
+    )
+    return combine_arrows(outgoing, _factors(layers)), combine_arrows(incoming, _factors(layers))
 
 
 def _factors(layers: Sequence[Layer]) -> list[float]:

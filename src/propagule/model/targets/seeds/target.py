@@ -12,6 +12,7 @@ from propagule.engine.sampling import SAMPLE
 from propagule.graph.graph import Graph
 from propagule.graph.views import View, default_edges, node_keys, views_of
 from propagule.members.channels import channels_of, has_idle_columns
+from propagule.members.committee import SLIGHT
 from propagule.members.discriminant import Discriminant
 from propagule.members.labels import Labels
 from propagule.members.member import Member, MemberSpec
@@ -113,6 +114,9 @@ class SeedTarget:
         priors = np.array([member.prior for member in members])
         priors[0] += (FEW_SEEDS / count) ** 2
         weights, bounds = blend_members(np.hstack(held)[self.groups < 2], count, others, counts, priors, self._lean)
+        # A slight member is not worth a pass over the nodes, unless it must order those that no walk got to.
+        if self.graph.features is None or walks.touched.all():
+            weights[1:] *= weights[1:] > SLIGHT
         verdict = Verdict(bounds[:, :count], walks.pulls, nodes, walks.chance, walks.scattered, blended=True)
         if self.seeds.doubted and not walks.scattered:
             trust[:count] = verdict.group.found / verdict.group.found.max()
