@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from propagule import InputError
-from propagule.api.given import given_labels
-from propagule.api.pvalues import is_p_value, minus_log10
-from propagule.api.seeds import seed_rows
-from propagule.api.spelling import misspelt_classes
+from propagule.api.known.labels import given_labels
+from propagule.api.known.pvalues import is_p_value, minus_log10
+from propagule.api.known.seeds import seed_rows
+from propagule.api.known.spelling import misspelt_classes
 
 NODES = pd.RangeIndex(10_000)
 GENES = pd.Index([7157, 672, 1956, 4609])

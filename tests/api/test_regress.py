@@ -8,8 +8,8 @@ import pytest
 from scipy import sparse
 
 import propagule as pg
+from propagule.api.known.values import given_values
 from propagule.api.regress import regress
-from propagule.api.values import given_values
 
 
 def r2(result, truth):

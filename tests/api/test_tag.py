@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 import propagule as pg
-from propagule.api.lists import given_tags
+from propagule.api.known.tags import given_tags
 from propagule.api.tag import tag
 
 NAMES = np.array(list("abcdef"))

@@ -61,6 +61,15 @@ def test_a_ranking_from_scores_shows_each_given_score_and_q_value():
     assert "seed" not in words(page.split("<main>")[1])
 
 
+def test_a_ranking_from_scores_draws_the_best_nodes_that_are_linked():
+    pairs = pg.Graph(sparse.block_diag([sparse.csr_array((60, 60)), *[np.ones((2, 2)) - np.eye(2)] * 70]))
+    with pytest.warns(pg.PropaguleWarning, match="no more alike"):
+        ranking = pg.rank(pairs, scores=np.r_[np.arange(60) + 10.0, np.tile([1, 0], 70) + np.arange(140) / 1000])
+    drawn = re.findall(r'title="(\d+)"', section(write_ranking(pairs, ranking), "Around the top candidates"))
+    assert drawn
+    assert min(map(int, drawn)) >= 60
+
+
 def test_shared_identifiers_and_directed_layers_give_pages():
     accounts = pd.DataFrame(
         {"device": [f"d{row // 4}" for row in range(200)], "card": [f"c{row // 5}" for row in range(200)]}

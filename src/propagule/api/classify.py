@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from propagule.api.given import given_labels
+from propagule.api.known.labels import given_labels
+from propagule.api.known.leaks import without_leaks
+from propagule.api.known.spelling import misspelt_classes
 from propagule.api.labelling import Labelling
-from propagule.api.leaks import without_leaks
 from propagule.api.published import PUBLISHED, published
-from propagule.api.spelling import misspelt_classes
 from propagule.errors import InputError
 from propagule.graph.checks import checked
 from propagule.graph.graph import Graph

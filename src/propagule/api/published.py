@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from propagule.api.given import Given
+from propagule.api.known.labels import Given
 from propagule.engine.combination import combine
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import parallel_map

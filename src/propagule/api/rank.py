@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from propagule.api.explanation import Explainer
-from propagule.api.leaks import without_leaks
+from propagule.api.known.leaks import without_leaks
+from propagule.api.known.seeds import named_seeds, negative_rows, seed_rows, seed_sets_in
 from propagule.api.paths import Route
 from propagule.api.published import edges_or_neighbours, without_guessed_links
 from propagule.api.ranking import Ranking
-from propagule.api.seeds import named_seeds, negative_rows, seed_rows, seed_sets_in
 from propagule.engine.threads import parallel_map, spans
 from propagule.errors import InputError
 from propagule.graph.checks import checked

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from propagule.api.known.values import given_values
 from propagule.api.result import Result
-from propagule.api.values import given_values
 from propagule.engine.threads import serial_blas
 from propagule.errors import InputError
 from propagule.graph.checks import checked

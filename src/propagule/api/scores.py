@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from propagule.api.entries import known_rows
-from propagule.api.pvalues import is_p_value, minus_log10
+from propagule.api.known.entries import known_rows
+from propagule.api.known.pvalues import is_p_value, minus_log10
 from propagule.api.ranking import Ranking
 from propagule.errors import InputError
 from propagule.graph.graph import Graph

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from propagule.api.classify import check_memory
-from propagule.api.lists import given_tags
+from propagule.api.known.tags import given_tags
 from propagule.api.result import Result
 from propagule.errors import InputError
 from propagule.graph.checks import checked

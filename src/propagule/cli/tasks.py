@@ -17,7 +17,7 @@ def add_task(add: Any) -> None:
 
 def load_labels(options: Namespace, data: "Dataset", *, needed: bool) -> "Labels":
     """The labels as their task needs them. If that is told from their form, `options.task` is set to it."""
-    from propagule.api.given import OtherTargetError, given_labels
+    from propagule.api.known.labels import OtherTargetError, given_labels
 
     labels = data.labels(needed=needed, several=options.task == "tags", as_classes=options.task != "numbers")
     if options.task is None:

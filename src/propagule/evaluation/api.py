@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from propagule.api.classify import METHODS as LABELLERS
-from propagule.api.leaks import without_leaks
-from propagule.api.lists import GivenTags
+from propagule.api.known.leaks import without_leaks
+from propagule.api.known.seeds import seed_rows
+from propagule.api.known.tags import GivenTags
+from propagule.api.known.tasks import given_for
+from propagule.api.known.values import GivenValues
 from propagule.api.rank import METHODS as RANKERS
-from propagule.api.seeds import seed_rows
-from propagule.api.tasks import given_for
-from propagule.api.values import GivenValues
 from propagule.errors import InputError
 from propagule.evaluation.draws import Draw
 from propagule.evaluation.jobs import LabellingJob, RankingJob, labelling_job, ranking_job, recovery_job

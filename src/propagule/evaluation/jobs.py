@@ -7,7 +7,7 @@ import numpy as np
 
 from propagule.api.classify import METHODS as LABELLERS
 from propagule.api.classify import classify
-from propagule.api.given import Given
+from propagule.api.known.labels import Given
 from propagule.api.rank import METHODS as RANKERS
 from propagule.api.rank import rank
 from propagule.errors import InputError

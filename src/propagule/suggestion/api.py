@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from propagule.api.leaks import without_leaks
-from propagule.api.tasks import given_for
-from propagule.api.values import GivenValues
+from propagule.api.known.leaks import without_leaks
+from propagule.api.known.tasks import given_for
+from propagule.api.known.values import GivenValues
 from propagule.engine.protocol import Engine
 from propagule.engine.sampling import sample_rows
 from propagule.engine.threads import serial_blas

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from propagule.api.classify import classify
 from propagule.api.estimators.base import GraphEstimator, table_of
-from propagule.api.leaks import without_leaks
+from propagule.api.known.leaks import without_leaks
 from propagule.api.predictor import predictor_of
 from propagule.errors import InputError
 from propagule.ids import as_index, locate

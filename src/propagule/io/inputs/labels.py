@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from propagule.api.given import WORDS_FOR_UNKNOWN
+from propagule.api.known.labels import WORDS_FOR_UNKNOWN
 from propagule.errors import InputError
 from propagule.ids import as_index, encode_labels, few, fold, locate, texts
 from propagule.io.formats.table import Columns, open_table

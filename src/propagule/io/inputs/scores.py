@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from propagule.api.pvalues import is_p_value
+from propagule.api.known.pvalues import is_p_value
 from propagule.errors import InputError
 from propagule.ids import few, texts
 from propagule.io.formats.table import open_table

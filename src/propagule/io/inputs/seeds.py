@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from propagule.api.pvalues import is_p_value, p_value_weights
+from propagule.api.known.pvalues import is_p_value, p_value_weights
 from propagule.errors import InputError
 from propagule.ids import few, fold, texts
 from propagule.io.formats.table import Columns, open_table

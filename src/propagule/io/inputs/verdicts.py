@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from propagule.api.given import WORDS_FOR_UNKNOWN
+from propagule.api.known.labels import WORDS_FOR_UNKNOWN
 from propagule.errors import InputError
 from propagule.ids import few, fold, texts
 from propagule.io.formats.table import Columns

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from propagule.api.entries import known_rows
+from propagule.api.known.entries import known_rows
 from propagule.errors import InputError
 from propagule.ids import as_index, encode_labels, few
 from propagule.model.targets.classes.given import Given

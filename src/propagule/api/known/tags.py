@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from propagule.api.entries import by_row
-from propagule.api.leaks import without_leaks
+from propagule.api.known.entries import by_row
+from propagule.api.known.leaks import without_leaks
 from propagule.errors import InputError
 from propagule.graph.graph import Graph
 from propagule.ids import encode_labels, few

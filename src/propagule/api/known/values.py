@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from propagule.api.entries import by_row
-from propagule.api.leaks import without_leaks
+from propagule.api.known.entries import by_row
+from propagule.api.known.leaks import without_leaks
 from propagule.errors import InputError
 from propagule.graph.graph import Graph
 from propagule.ids import few

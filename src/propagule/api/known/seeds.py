@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from propagule.api.pvalues import is_p_value, p_value_weights
+from propagule.api.known.pvalues import is_p_value, p_value_weights
 from propagule.errors import InputError, PropaguleWarning
 from propagule.ids import as_index, few, locate, unknown_message
 from propagule.members.seeds import Seeds, Weighted

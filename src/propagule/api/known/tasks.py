@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from propagule.api.given import OtherTargetError, given_labels
-from propagule.api.lists import GivenTags, given_tags
-from propagule.api.values import GivenValues, given_values
+from propagule.api.known.labels import OtherTargetError, given_labels
+from propagule.api.known.tags import GivenTags, given_tags
+from propagule.api.known.values import GivenValues, given_values
 from propagule.errors import InputError
 from propagule.model.targets.classes.given import Given
 
