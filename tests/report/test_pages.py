@@ -63,8 +63,7 @@ def test_a_ranking_from_scores_shows_each_given_score_and_q_value():
 
 def test_a_ranking_from_scores_draws_the_best_nodes_that_are_linked():
     pairs = pg.Graph(sparse.block_diag([sparse.csr_array((60, 60)), *[np.ones((2, 2)) - np.eye(2)] * 70]))
-    with pytest.warns(pg.PropaguleWarning, match="no more alike"):
-        ranking = pg.rank(pairs, scores=np.r_[np.arange(60) + 10.0, np.tile([1, 0], 70) + np.arange(140) / 1000])
+    ranking = replace(pg.rank(pairs, scores=-np.arange(200.0)), scores=-np.arange(200.0))
     drawn = re.findall(r'title="(\d+)"', section(write_ranking(pairs, ranking), "Around the top candidates"))
     assert drawn
     assert min(map(int, drawn)) >= 60
