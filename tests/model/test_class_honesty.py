@@ -143,3 +143,12 @@ def test_a_third_of_a_network_with_no_label_is_novel(between):
     assert np.median(result.novelty[400:]) > 0.5 > np.median(result.novelty[:400])
     assert np.median(result.confidence[400:]) < 0.7
     assert set(result.novel_clusters[0]) >= set(range(400, 600, 50))
+
+
+def test_suggested_labels_do_not_understate_the_accuracy_of_the_rest():
+    truth, rows = np.arange(3000) % 4, []
+    graph = pg.Graph.from_features(np.random.default_rng(0).normal(size=(3000, 4)) + 2.5 * np.eye(4)[truth])
+    for _ in range(10):
+        rows += pg.suggest(graph, pd.Series(truth[rows], rows), 30)
+    result = pg.classify(graph, pd.Series(truth[rows], rows))
+    assert result.accuracy.low < (result.labels == truth)[~result.given].mean() < result.accuracy.high

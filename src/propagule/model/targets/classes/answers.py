@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from propagule.engine.blocks import fill, row_sums
+from propagule.engine.blocks import fill, row_peaks, row_sums
 from propagule.engine.threads import serial_blas
 from propagule.graph.graph import Graph
 from propagule.graph.views import default_edges, related_views, views_of
@@ -13,7 +13,7 @@ from propagule.members.member import MemberSpec
 from propagule.model.estimate import Estimate
 from propagule.model.fit import Model, fit
 from propagule.model.reach import answerable, unlabelled
-from propagule.model.targets.classes.accuracy import estimate_accuracy
+from propagule.model.targets.classes.accuracy import ease_of_the_rest, estimate_accuracy
 from propagule.model.targets.classes.calibration import WEAK
 from propagule.model.targets.classes.given import Given
 from propagule.model.targets.classes.novelty import Novelty, novelty
@@ -88,8 +88,11 @@ def learn_classes(
         if len(judged):
             advise(f"The accuracy is not estimated. {caution}")
         return Answers(model, scores, probabilities, chances, None, caution)
-    agrees = calibration.probabilities(held[judged] + offsets).argmax(axis=1) == given.codes[judged]
-    accuracy = estimate_accuracy(agrees, importance[given.codes[judged]], len(offsets), calibration, novel)
+    hidden, rest = calibration.probabilities(held[judged] + offsets), answered.copy()
+    rest[given.rows] = False
+    agrees = hidden.argmax(axis=1) == given.codes[judged]
+    ease = ease_of_the_rest(hidden.max(axis=1), row_peaks(probabilities)[rest])
+    accuracy = estimate_accuracy(agrees, importance[given.codes[judged]], len(offsets), calibration, novel, ease)
     return Answers(model, scores, probabilities, chances, accuracy, None)
 
 
