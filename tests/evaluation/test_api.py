@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.datasets import make_moons
 
 import propagule as pg
 from propagule.evaluation import jobs
@@ -178,3 +179,11 @@ def test_bad_arguments_are_refused_before_any_run(graph, calls, arguments, messa
     with pytest.raises(pg.InputError, match=message):
         pg.evaluate(graph, **{"labels": LABELS, **arguments})
     assert not calls
+
+
+def test_the_ensemble_on_a_large_table_is_judged_as_classify_would_answer():
+    points, truth = make_moons(21_000, noise=0.2, random_state=0)
+    graph, shown = pg.Graph.from_features(points), range(12)
+    evaluation = pg.evaluate(graph, labels=truth, methods="ensemble", draws=[shown])
+    exact = pg.classify(graph, {row: truth[row] for row in shown}, "ensemble")
+    assert evaluation.runs.accuracy.item() == pytest.approx((exact.labels == truth)[12:].mean(), abs=1e-3)

@@ -1,6 +1,8 @@
 """Run a published method on a graph: choose its edges and settings, and turn its scores into probabilities."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,10 @@ from propagule.errors import InputError
 from propagule.graph.graph import Graph
 from propagule.neighbours.nearest import Neighbours
 from propagule.neighbours.weights import gaussian, self_tuned
+from propagule.progress import holding
 from propagule.published.poisson import poisson, poisson_probabilities
 from propagule.published.regularised import GRID_K, GRID_MU, ensemble
+from propagule.solvers.linear import SMALL
 from propagule.solvers.stiffness import softened
 
 # The options that each method takes.
@@ -24,6 +28,13 @@ PUBLISHED = {
     "ensemble": ("n_neighbors", "mu", "sharpen"),
     "poisson": ("n_neighbors",),
 }
+
+_rough: ContextVar[bool] = ContextVar("rough", default=False)
+
+
+def roughly() -> AbstractContextManager[None]:
+    """Inside this context, the ensemble on a large table has four digits: plenty for counting right answers."""
+    return holding(_rough, True)
 
 
 def without_guessed_links(graph: Graph) -> Graph:
@@ -74,7 +85,8 @@ def published(
         if graph.given_layers:
             engines[0], softer = softened(engines[0], 1 / (min(mus) * unit))
             unit *= softer
-        scores = ensemble(engines, y, [value * unit for value in mus], sharpen and method != "laplacian")
+        rough = _rough.get() and grid and mu is None and sharpen and not graph.layers and len(graph) > SMALL
+        scores = ensemble(engines, y, [value * unit for value in mus], sharpen and method != "laplacian", rough)
         totals = scores.sum(axis=1, keepdims=True)
         probabilities = scores / np.where(totals > 0, totals, 1)
     if not graph.given_layers and graph.features is not None:

@@ -8,6 +8,7 @@ import numpy as np
 from propagule.api.classify import METHODS as LABELLERS
 from propagule.api.classify import classify
 from propagule.api.known.labels import Given
+from propagule.api.published import roughly
 from propagule.api.rank import METHODS as RANKERS
 from propagule.api.rank import rank
 from propagule.errors import InputError
@@ -46,7 +47,8 @@ class LabellingJob:
     def measure(self, draw: Draw, options: dict[str, Any]) -> Measured:
         """Run one method on one draw."""
         labels = dict(zip(self.graph.nodes[draw.shown], self.classes[draw.told], strict=True))
-        result = classify(self.graph, labels, **options)
+        with roughly():
+            result = classify(self.graph, labels, **options)
         columns = np.unique(draw.told)
         scores = np.full((len(draw.hidden), len(self.classes)), result.scores.min(), result.scores.dtype)
         # Only draws of the user's own can leave out a class.
