@@ -41,6 +41,14 @@ def test_a_table_as_r_writes_it_gives_what_python_does(run, genes, column):
     assert repr(column or "pvalue") in result.err
 
 
+def test_the_row_names_are_the_genes_though_the_network_has_few_or_none_of_them(run, genes):
+    others = pd.concat([genes.rename(index=f"X{copy}{{}}".format) for copy in range(3)])
+    pd.concat([others, genes]).to_csv("de.csv")
+    assert "scores: 300" in run(f"{RANK} --scores de.csv").err
+    others.to_csv("de.csv")
+    assert "not in the graph: 'X0G0'" in run(f"{RANK} --scores de.csv").err
+
+
 def test_two_columns_need_no_header_unless_they_may_be_p_values(run, genes):
     genes.stat.to_csv("stat.txt", sep=" ", header=False)
     genes.pvalue.to_csv("p.txt", sep=" ", header=False)

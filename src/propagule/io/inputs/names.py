@@ -91,7 +91,11 @@ class Directory:
         shares = {name: self._share(cells) for name, cells in columns.items() if not is_row_number(name)}
         fitting = [name for name, share in shares.items() if share >= 0.5]
         first = next(iter(shares or columns))
-        unnamed = [name for name in columns if is_row_number(name) and self._share(columns[name]) >= 0.5]
+        unnamed = [
+            name
+            for name, cells in columns.items()
+            if is_row_number(name) and (self._share(cells) >= 0.5 or not pc.all(pc.utf8_is_digit(texts(cells))).as_py())
+        ]
         if unnamed and not any(shares.values()):  # The row labels that R and pandas save.
             return unnamed[0]
         # Where ids are numbers, counts and classes fit too. Custom settles that only in the simplest tables.
