@@ -91,3 +91,15 @@ def test_any_lopsided_entry_or_loop_is_noticed(w, row, column, change):
     assert is_undirected(SparseRows.of(sparse.csr_array(w)))
     w[row, column] += change
     assert not is_undirected(SparseRows.of(sparse.csr_array(w)))
+
+
+@pytest.mark.parametrize("shape", [(), (3,)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("filled", [0, 5, 3000])
+def test_a_large_block_of_nearly_all_zeros_gives_the_same_product(monkeypatch, shape, dtype, filled):
+    monkeypatch.setattr("propagule.engine.local.CACHE_BYTES", 0)
+    w = sparse.random_array((3000, 3000), density=0.002, format="csr", random_state=0)
+    w, block = w + w.T, np.zeros((3000, *shape), dtype)
+    block[:filled] = np.random.default_rng(0).random((filled, *shape))
+    for out in None, np.ones_like(block):
+        np.testing.assert_allclose(LocalEngine(w).product(block, out), w @ block, rtol=1e-5)

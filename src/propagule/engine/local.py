@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from propagule.engine import infection, traversal
+from propagule.engine import infection, pushing, traversal
 from propagule.engine.patches import grow
+from propagule.engine.product import CACHE_BYTES
 from propagule.engine.protocol import Patches
 from propagule.engine.rows import SparseRows
 
@@ -68,6 +69,11 @@ class LocalEngine(LocalOperator):
         order = np.lexsort((np.diff(self.rows.indptr).clip(max=255).astype(np.uint8), patch))
         starts = np.searchsorted(patch[order], np.arange(len(links) + 1))
         return Patches(order, LocalEngine(self.rows.permuted(order)), starts, links)
+
+    def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        if block.nbytes > CACHE_BYTES and (rows := pushing.few_rows(self.rows, block)) is not None:
+            return pushing.product(self.rows, rows, block, out)
+        return super().product(block, out)
 
     def extend(self, values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return traversal.extend(self.rows, self.rows, values, known)

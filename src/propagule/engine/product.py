@@ -20,9 +20,9 @@ CACHE_BYTES, AHEAD = 4_000_000, 160
 CACHE_LINE = 64
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """A block that starts on a cache line. A product reads it faster, since a node's values straddle fewer lines."""
-    room = np.empty(math.prod(shape) + CACHE_LINE, dtype)
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """Zeros that start on a cache line. A product reads such a block faster: its rows straddle fewer lines."""
+    room = np.zeros(math.prod(shape) + CACHE_LINE, dtype)
     start = -room.ctypes.data % CACHE_LINE // room.itemsize
     return room[start : start - CACHE_LINE].reshape(shape)
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from propagule.engine.jit import COMPILED
-from propagule.engine.product import AHEAD, CACHE_BYTES, aligned_empty, multiply_rows
+from propagule.engine.product import AHEAD, CACHE_BYTES, aligned_zeros, multiply_rows
 from propagule.engine.threads import parallel_map, spans
 
 # Entries that are worth handing to another thread: about 0.1 ms of work.
@@ -77,8 +77,12 @@ class SparseRows:
     def sums(self) -> np.ndarray:
         """The sum of each row."""
         sums = np.diff(self.indptr).astype(np.float64)
-        if len(self.weights):
-            sums[sums > 0] = np.add.reduceat(self.weights, self.indptr[:-1][sums > 0], dtype=np.float64)
+
+        def add_up(piece: tuple[int, int]) -> None:
+            filled = piece[0] + np.flatnonzero(sums[slice(*piece)])
+            sums[filled] = np.add.reduceat(self.weights[: self.indptr[piece[1]]], self.indptr[filled], dtype=np.float64)
+
+        parallel_map(add_up, self.pieces if len(self.weights) else [])
         return sums
 
     def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
@@ -87,7 +91,7 @@ class SparseRows:
         weights = self._single_weights if single else self._double_weights
         columns = np.require(block.reshape(len(block), -1), weights.dtype, ["C", "W"])
         if out is None:
-            out = aligned_empty((self.count, *block.shape[1:]), weights.dtype)
+            out = aligned_zeros((self.count, *block.shape[1:]), weights.dtype)
         target = out.reshape(self.count, columns.shape[1])
         if not COMPILED:
             target[:] = self.matrix(len(columns)) @ columns

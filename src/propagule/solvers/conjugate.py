@@ -3,7 +3,7 @@
 import numpy as np
 
 from propagule.engine.jit import kernel
-from propagule.engine.product import aligned_empty
+from propagule.engine.product import aligned_zeros
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import parallel_map, spans
 from propagule.solvers.coarse import Coarse
@@ -27,9 +27,7 @@ class BlockCG:
         fold = 16 * max(1, 4 // width)
         lines = -(-engine.size // fold)
         # The diagonal, the solution, the residual ÷ diagonal, the direction, and room for a product.
-        self.folded = [aligned_empty((lines, fold * width), sources.dtype) for _ in range(5)]
-        for array in self.folded:
-            array.fill(0)
+        self.folded = [aligned_zeros((lines, fold * width), sources.dtype) for _ in range(5)]
         d, self.x, self.z, self.p, self.q = (array.reshape(-1, width)[: engine.size] for array in self.folded)
         cuts = spans(lines, GRAIN // (fold * width))
         # One number a column, along a folded line. The kernels read the factors, and each part fills its own totals.
