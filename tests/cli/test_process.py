@@ -100,3 +100,9 @@ def test_a_page_that_is_stopped_leaves_no_file_behind(tmp_path):
         assert process.stdout.readline().startswith("http")
         process.terminate()
     assert sorted(os.listdir(tmp_path)) == ["e.csv", "out.csv", "s.txt"]
+
+
+@pytest.mark.parametrize(("arguments", "status", "lines"), [(RANK, 0, 5002), (RANK[:3], 2, 0)])
+def test_the_installed_command_keeps_its_output_and_its_status(arguments, status, lines):
+    with start(arguments, "from propagule.cli import script as main") as process:
+        assert (len(process.communicate()[0].splitlines()), process.returncode) == (lines, status)

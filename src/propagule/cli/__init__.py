@@ -1,11 +1,23 @@
 """The command line."""
 
+import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from functools import partial
 
 from propagule.cli.parser import make_parser
+
+
+def script() -> int:
+    """The installed command. After a success it skips freeing the imported libraries, a twentieth of a small job."""
+    succeeded = False
+    atexit.register(lambda: succeeded and os._exit(0))  # It comes first, so the libraries' own handlers run before it.
+    status = main()
+    sys.stdout.flush()
+    succeeded = status == 0
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
