@@ -81,13 +81,16 @@ class Forest(Member):
         """The mean over the trees, but for those `skipped`, of a row's leaf less the tree's root."""
         weights = np.maximum(labels.weights, 1)
         votes = np.zeros((len(points), labels.targets.shape[1]), np.float32)
-        data = self.codes, self.values, weights, skipped
-        parallel_map(lambda part: _vote(points, *trees, *data, votes, part.start, part.stop), spans(len(points), 512))
+
+        def vote(part: slice) -> None:
+            room = np.empty((2, part.stop - part.start), np.uint32)
+            _vote(points, *trees, self.codes, self.values, weights, skipped, votes, *room, part.start)
+
+        parallel_map(vote, spans(len(points), 512))
         roots = (bags * weights) @ labels.targets / (bags @ weights)[:, None]
         voting = ~skipped.T if skipped.size else np.ones((1, len(bags)), bool)
-        return (votes - voting.astype(np.float32) @ roots) / np.maximum(voting.sum(axis=1, dtype=np.float32), 1)[
-            :, None
-        ]
+        votes -= voting.astype(np.float32) @ roots
+        return votes / np.maximum(voting.sum(axis=1, dtype=np.float32, keepdims=True), 1)
 
 
 @kernel
@@ -112,7 +115,9 @@ def _grow(
             for place in range(start, stop):
                 pure &= codes[samples[tree, place]] == codes[head] and values[samples[tree, place]] == values[head]
             best, most, found, attempt = -1, -1.0, 0, 0
-            while not pure and found < tries and attempt < 8 * tries:
+            wanted = min(tries, (stop - start - 1) ** 2)  # A few labels can be split in only a few ways.
+            while not pure and found < wanted and attempt < 8 * tries:
+                # A linear congruential generator draws a column, two labels that differ in it, and a cut between them.
                 attempt += 1
                 state = state * 6364136223846793005 + 1442695040888963407
                 column = (state >> 33 & 0x7FFFFFFF) % points.shape[1]
@@ -128,6 +133,7 @@ def _grow(
                 cut = np.float32(one + (other - one) * ((state >> 5 & 0xFF) + 0.5) / 256)
                 if not (one <= cut < other or other <= cut < one):
                     continue
+                # The variance removed is Σ (sum of a side)² ÷ its weight, over the sides and the classes.
                 found += 1
                 right = total = gain = 0.0
                 for place in range(start, stop):
@@ -174,11 +180,14 @@ def _vote(
     weights: np.ndarray,
     skipped: np.ndarray,
     votes: np.ndarray,
+    at: np.ndarray,
+    moving: np.ndarray,
     first: int,
-    last: int,
 ) -> None:
-    """All rows go down a tree together, a level at a time, so that the processor has no branch to mispredict."""
-    at, moving = np.empty(last - first, np.uint32), np.empty(last - first, np.uint32)
+    """All rows go down a tree together, a level at a time, so that the processor has no branch to mispredict.
+
+    The rows start at `first`. `at` is room for each one's node, and `moving` for a list of those not yet in a leaf.
+    """
     for tree in range(len(nodes)):
         count = 0
         for row in range(len(at)):
