@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.speed import inputs
 from benchmarks.speed.harness import measure
 
-GROUPS = ["tables", "networks", "matrices", "rings", "methods", "commands", "growth", "shapes"]
+GROUPS = ["tables", "networks", "matrices", "seeds", "field", "rings", "methods", "commands", "growth", "shapes"]
 PACKAGES = "numpy scipy numba pandas scikit-learn scikit-network graphlearning faiss-cpu pynndescent igraph networkit"
 
 

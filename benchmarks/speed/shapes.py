@@ -3,12 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
 
 import propagule as pg
 from benchmarks.speed import growth, inputs
 from benchmarks.speed.harness import Entry, Trial
-from benchmarks.speed.networks import precision, residual
 from benchmarks.speed.tables import accuracy
 
 LATTICES = {"chain of 100,000": (100_000,), "grid of 500 × 500": (500, 500)}
@@ -32,24 +30,6 @@ def text() -> Trial:
     return Trial(lambda: pg.classify(pg.Graph.from_features(counts), labels).labels, accuracy(truth))
 
 
-def many_sets(count: int) -> dict[int, list[int]]:
-    return {number: [seed + 50 * number for seed in inputs.seeds(30)] for number in range(count)}
-
-
-def seed_sets(count: int, method: str) -> Trial:
-    graph, sets = pg.Graph(inputs.heavy_tailed(20_000)), many_sets(count)
-    return Trial(lambda: pg.rank_many(graph, sets, method), lambda rankings: precision(rankings[0]))
-
-
-def seed_sets_by_scikit_network(count: int) -> Trial:
-    from sknetwork.ranking import PageRank
-
-    matrix, model = inputs.heavy_tailed(20_000), PageRank(n_iter=300, tol=1e-9)
-    theirs, sets = sparse.csr_matrix(matrix), list(many_sets(count).values())
-    run = lambda: [model.fit_predict(theirs, dict.fromkeys(seeds, 1)) for seeds in sets]  # noqa: E731
-    return Trial(run, lambda scores: residual(matrix, sets[0], scores[0]))
-
-
 def on_a_built_graph(job: str) -> Trial:
     from propagule.report import write_labelling
 
@@ -67,7 +47,8 @@ def on_a_built_graph(job: str) -> Trial:
         return Trial(
             lambda: pg.evaluate(graph, labels=labels, draws=2), lambda found: f"{found.to_frame().draws.sum()} runs"
         )
-    return Trial(lambda: pg.classify(graph, labels).labels, accuracy(truth))
+    more = inputs.first_labels(truth, 6)
+    return Trial(lambda: pg.classify(graph, more).labels, accuracy(truth))
 
 
 def on_a_built_network(job: str) -> Trial:
@@ -85,14 +66,12 @@ def on_a_built_network(job: str) -> Trial:
 def entries(data: Path) -> list[Entry]:
     methods = [("rank", name) for name in ("auto", "pagerank", "diffusion", "epidemic")]
     methods += [("classify", name) for name in ("auto", "poisson", "ensemble")]
-    jobs = "classify", "predict 10,000 rows", "suggest 100", "evaluate", "report"
+    jobs = "classify with 20 more labels", "predict 10,000 rows", "suggest 100", "evaluate", "report"
     return [
         *(Entry(name, " ".join(way), lattice, (sides, *way)) for name, sides in LATTICES.items() for way in methods),
         *(Entry("20,000 × 128", f"{count:,} classes", growth.table, (20_000, 5, count)) for count in (20, 1000)),
         Entry("50,000 × 50,000 word counts", "classify", text),
-        Entry("200,000 edges, 1 seed set", "auto", seed_sets, (1, "auto")),
-        *(Entry("200,000 edges, 300 seed sets", method, seed_sets, (300, method)) for method in ("auto", "pagerank")),
-        Entry("200,000 edges, 300 seed sets", "scikit-network PageRank", seed_sets_by_scikit_network, (300,)),
+        Entry("100,000 × 128", "first classify", growth.table, (100_000,)),
         *(Entry("100,000 × 128, graph built", job, on_a_built_graph, (job,)) for job in jobs),
         *(Entry("10M edges, graph built", job, on_a_built_network, (job,)) for job in ("suggest 100", "report")),
     ]
