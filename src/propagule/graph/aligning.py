@@ -1,7 +1,7 @@
-"""Bring a table in Python into a graph's node order, by the rule in `joins.py`."""
+"""Give a graph the rows of a table in Python, matched to its nodes by the rule in `joins.py`."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from propagule.errors import InputError
+from propagule.graph.features import Features
+from propagule.graph.graph import Graph
 from propagule.graph.joins import (
     SEARCHED_COLUMNS,
     counts_rows,
@@ -26,8 +28,34 @@ from propagule.tables.inference import typed_table
 from propagule.tables.naming import names_ids
 from propagule.tables.table import Table, as_table
 
-if TYPE_CHECKING:
-    from propagule.graph.features import Features
+
+def from_table(table: Any, nodes: Any, metric: str, **options: Any) -> Graph:
+    """What `Graph.from_features` gives."""
+    features = Features.from_table(table, metric, **options)
+    graph = Graph.assemble(make_index(own_nodes(table, nodes), features.size)).with_encoded(features)
+    graph.__dict__["rival_ids"] = _rival_ids(table, features) if nodes is None else None
+    return graph
+
+
+def with_table(
+    graph: Graph, table: Any, metric: str = "auto", *, grow: bool, embedding: str | None = None, **options: Any
+) -> Graph:
+    """What `graph.with_features` gives. With `grow`, rows that are no node become nodes."""
+    table, nodes, sides = aligned(
+        table,
+        graph.nodes,
+        graph.sides,
+        graph.given_layers,
+        schema=options.get("schema"),
+        embedding=embedding,
+        grow=grow,
+    )
+    features = Features.from_table(table, metric, **options)
+    columns = {str(name) for name in table.schema.names}
+    kept = [layer for layer in graph.layers if not layer.link or layer.name not in columns]
+    if len(nodes) > len(graph):
+        kept = [layer.padded(len(nodes) - len(graph)) for layer in kept]
+    return Graph.assemble(nodes, kept, sides=sides).with_encoded(features)
 
 
 def aligned(
@@ -90,7 +118,7 @@ def own_nodes(source: Any, nodes: Any) -> Any:
     return index if nodes is None else nodes
 
 
-def rival_ids(source: Any, features: "Features") -> pd.Index | None:
+def _rival_ids(source: Any, features: Features) -> pd.Index | None:
     """A table's column of ids, under its name, if some of them are the numbers by which other rows go as nodes."""
     key, index = features.schema and features.schema.key, _index_of(source)
     if not names_ids(key) or (index is not None and (names_ids(index.name) or index.dtype.kind not in "iu")):

@@ -15,7 +15,7 @@ from propagule.graph.arrays import graph_arrays
 from propagule.graph.edges.edge_list import EdgeList, stack_layers, without_spaced_twins
 from propagule.graph.edges.parsing import parse_edges
 from propagule.graph.layers import Layer, largest_unit, link_layer, summed_arrows, summed_edges
-from propagule.ids import as_index, few, make_index
+from propagule.ids import as_index, few
 
 if TYPE_CHECKING:
     from propagule.graph.features import Features
@@ -60,7 +60,11 @@ class Graph:
 
     def __init__(self, adjacency: Any, nodes: Any = None, features: Any = None, directed: bool = False) -> None:
         graph = self.assemble(*from_matrices(adjacency, nodes, bool(directed)))
-        self.__dict__.update((graph if features is None else graph._joined(features, "auto", grow=False)).__dict__)
+        if features is not None:
+            from propagule.graph.aligning import with_table  # Imported here because an edge list needs none of it.
+
+            graph = with_table(graph, features, grow=False)
+        self.__dict__.update(graph.__dict__)
 
     @classmethod
     def from_edges(cls, edges: Any, **columns: Any) -> "Graph":
@@ -113,6 +117,7 @@ class Graph:
             An array, a sparse matrix, a data frame or an AnnData.
         nodes
             The ids. They default to a pandas frame's index or an AnnData's `obs_names`, or else to 0 to n − 1.
+            To go by a column, pass it, as in `nodes=table["id"]`.
         metric
             "euclidean" or "cosine" keeps the geometry of an array of numbers.
         links
@@ -128,17 +133,9 @@ class Graph:
         -------
         The graph, with a node for each row.
         """
-        from propagule.graph.aligning import (
-            own_nodes,
-            rival_ids,
-        )  # Imported here because an edge list needs none of it.
-        from propagule.graph.features import Features
+        from propagule.graph.aligning import from_table
 
-        options = {"links": links, "schema": schema, "text_model": text_model, "embedding": embedding}
-        features = Features.from_table(table, metric, **options)
-        graph = cls.assemble(make_index(own_nodes(table, nodes), features.size)).with_encoded(features)
-        graph.__dict__["rival_ids"] = rival_ids(table, features) if nodes is None else None
-        return graph
+        return from_table(table, nodes, metric, links=links, schema=schema, text_model=text_model, embedding=embedding)
 
     @classmethod
     def assemble(
@@ -212,28 +209,10 @@ class Graph:
         -------
         A new graph. An earlier table's features are replaced. Its link layers stay, unless a column has their name.
         """
+        from propagule.graph.aligning import with_table
+
         options = {"links": links, "schema": schema, "text_model": text_model, "embedding": embedding}
-        return self._joined(table, metric, grow=all(layer.local for layer in self.layers), **options)
-
-    def _joined(self, table: Any, metric: str, grow: bool, embedding: Any = None, **options: Any) -> "Graph":
-        from propagule.graph.aligning import aligned  # Imported here because an edge list needs none of it.
-        from propagule.graph.features import Features
-
-        table, nodes, sides = aligned(
-            table,
-            self.nodes,
-            self.sides,
-            self.given_layers,
-            schema=options.get("schema"),
-            embedding=embedding,
-            grow=grow,
-        )
-        features = Features.from_table(table, metric, **options)
-        columns = {str(name) for name in features.schema.names} if features.schema else set()
-        kept = [layer for layer in self.layers if not layer.link or layer.name not in columns]
-        if len(nodes) > len(self):
-            kept = [layer.padded(len(nodes) - len(self)) for layer in kept]
-        return self.assemble(nodes, kept, sides=sides).with_encoded(features)
+        return with_table(self, table, metric, grow=all(layer.local for layer in self.layers), **options)
 
     def with_encoded(self, features: "Features | None") -> "Graph":
         """For use inside the package: this graph with the encoded `features` in place of its own table."""

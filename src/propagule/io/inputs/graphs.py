@@ -2,7 +2,6 @@
 
 import os
 import re
-import zipfile
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from propagule.errors import InputError
 from propagule.graph.edges.edge_list import EdgeList, keep_sound_edges, stack_layers
 from propagule.graph.edges.parsing import parse_edges
 from propagule.graph.graph import Graph
+from propagule.graph.store import is_saved_graph, load
 from propagule.ids import as_index, as_text, make_index, tidy
 from propagule.io.formats.matrices import MATRICES, read_anndata, read_matrix
 from propagule.io.formats.records import JSON, as_columns, read_json
@@ -143,9 +143,9 @@ def _read_file(path: Path, options: dict[str, Any]) -> Network:
         from propagule.io.formats.networks import read_markup
 
         return _from_networkx(read_markup(path, MARKUP[kind]), options, kind)
-    if _is_saved(path):
-        from propagule.graph.store import load
-
+    with parsing("a saved graph"):
+        is_saved = path.is_file() and is_saved_graph(path)
+    if is_saved:
         _refuse(options, "a saved graph", allowed=("directed",))
         if not (graph := load(path)).directed:
             _refuse(options, "a graph that was saved undirected", allowed=())
@@ -191,15 +191,6 @@ def _read_lines(data: Any, kind: str, options: dict[str, Any]) -> Network | None
     if dictionary and kind != ".sif":
         return _from_networkx(networks.from_edge_dictionaries(text, dictionary[1].decode().strip(" ") or None), options)
     return _from_networkx(networks.from_sif(text), options)
-
-
-def _is_saved(path: Path) -> bool:
-    if not (path.is_file() and zipfile.is_zipfile(path)):  # Spares an edge list the imports that features need.
-        return False
-    from propagule.graph.store import is_saved_graph
-
-    with parsing("a saved graph"):
-        return is_saved_graph(path)
 
 
 def _refuse(options: dict[str, Any], what: str, allowed: tuple[str, ...]) -> None:
