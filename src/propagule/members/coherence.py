@@ -6,9 +6,10 @@ import numpy as np
 
 from propagule.engine.protocol import Engine
 from propagule.members.committee import Committee
+from propagule.members.group import some_of
 
-# Each seed is compared with this many nodes, or with a tenth of a small graph, and at most so many seeds are tested.
-PEERS, MOST_SEEDS = 200, 1000
+# Each seed is compared with this many nodes, or with a tenth of a small graph.
+PEERS = 200
 
 
 def degree_order(edges: Engine, sides: np.ndarray | None) -> np.ndarray:
@@ -22,7 +23,7 @@ def degree_order(edges: Engine, sides: np.ndarray | None) -> np.ndarray:
 def chance_of_coherence(seeded: Committee, by_degree: np.ndarray) -> float:
     """The p-value of the hidden seeds' scores in the `seeded` far walk, against their peers in degree."""
     seeds, walks, size = seeded.folds.seeds, seeded.orders[-1].block, len(by_degree)
-    tested = slice(None, None, -(-len(seeds.rows) // MOST_SEEDS))
+    tested = some_of(len(seeds.rows))
     rows, fold = seeds.rows[tested], seeded.folds.fold[tested, None]
     count = min(size, PEERS, max(20, size // 10))
     middles = np.empty(size, np.int32)

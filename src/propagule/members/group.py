@@ -20,8 +20,8 @@ import numpy as np
 
 # The grid of ρ. It is denser near 1, which makes the prior.
 SHARES = np.array([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97])
-# The grid of k runs geometrically, from a share of the number of seeds to a share of the graph.
-SIZES, FEWEST, MOST = 10, 1 / 4, 1 / 4
+# The grid of k runs geometrically, from a quarter of the number of seeds to a quarter of the graph.
+SIZES = 10
 # Two seeds that are close each vouch for the other, so their likelihoods count some evidence twice.
 TEMPER = 0.7
 # The share of each null that follows degree. The rest is uniform, so that an isolated seed can be wrong too.
@@ -44,7 +44,7 @@ class Group:
     @cached_property
     def sizes(self) -> np.ndarray:
         """The grid of k."""
-        least, most = max(2, FEWEST * len(self.pulls)), max(2, MOST * self.nodes)
+        least, most = max(2, len(self.pulls) / 4), max(2, self.nodes / 4)
         return least * (most / least) ** (np.arange(SIZES) / (SIZES - 1))
 
     @cached_property
@@ -62,7 +62,7 @@ class Group:
     @cached_property
     def log_likelihoods(self) -> np.ndarray:
         """Orders × sizes × shares × nulls, less that of seeds that are all random."""
-        sample = slice(None, None, -(-len(self.pulls) // SAMPLE))
+        sample = some_of(len(self.pulls))
         shares, nulls = SHARES[:, None, None], self.nulls[:, sample]
         terms = shares * self.densities[:, :, None, None, sample] + (1 - shares) * nulls
         return TEMPER * np.log(terms).sum(axis=-1) - log_mean_exp(TEMPER * np.log(nulls).sum(axis=-1))
@@ -110,6 +110,11 @@ class Group:
     def membership(self, order: int, places: np.ndarray) -> np.ndarray:
         """An order's part of the extent to which the node at each of its `places` is in the group."""
         return profile(places[..., None], self.sizes) @ self.posterior[order].sum(axis=(1, 2))
+
+
+def some_of(count: int) -> slice:
+    """Enough of so many seeds, evenly spaced."""
+    return slice(None, None, -(-count // SAMPLE))
 
 
 def profile(places: np.ndarray, size: np.ndarray) -> np.ndarray:

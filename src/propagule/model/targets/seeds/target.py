@@ -33,10 +33,8 @@ MEMBERS = (
 MOST_COLUMNS, FEWEST_COLUMNS, VALUES = 16, 4, 2_000_000
 # The unlabelled nodes that members learn against, and how many seeds they weigh more than the seeds do.
 BACKGROUND, BACKGROUND_WEIGHT = 600, 30
-# With this many seeds the walks, which need none to learn from, are expected to weigh as much as all the rest.
-FEW_SEEDS = 4
-# The fewest false leads to learn from.
-FEWEST_LEADS = 4
+# The fewest labels that columns can be learnt from. With so many seeds, the walks weigh as much as all the rest.
+FEW_LABELS = 4
 # The most columns whose covariance is inverted.
 WIDEST = 300
 
@@ -57,7 +55,7 @@ class Blend:
     @property
     def reviewed(self) -> bool:
         """Whether the labels seem to include verdicts on an earlier ranking."""
-        return bool(self.leads.sum() >= FEWEST_LEADS)
+        return bool(self.leads.sum() >= FEW_LABELS)
 
 
 def _with_degrees(view: View, shared: list[Engine]) -> np.ndarray:
@@ -74,7 +72,7 @@ class SeedTarget:
         # Without features there are only degrees to learn from. On plain edges they do not repay their time, and a
         # few seeds cannot check them.
         roles = graph.directed or any(each.link for each in channels_of(graph))
-        self.bare = graph.features is None and (not roles or len(seeds.rows) < FEW_SEEDS)
+        self.bare = graph.features is None and (not roles or len(seeds.rows) < FEW_LABELS)
         background = np.empty(0, int) if self.bare else self._sample(max(BACKGROUND, len(seeds.rows)))
         self.groups = np.repeat([0, 1, 2], [len(seeds.rows), len(seeds.negatives), len(background)])
         each = min(1, (BACKGROUND_WEIGHT + seeds.weights.sum()) / max(len(background), 1))
@@ -112,7 +110,7 @@ class SeedTarget:
         rows, counts = self._reference(walks.scores)
         others = np.hstack([member.predict(self.labels, rows) for member in members])
         priors = np.array([member.prior for member in members])
-        priors[0] += (FEW_SEEDS / count) ** 2
+        priors[0] += (FEW_LABELS / count) ** 2
         weights, bounds = blend_members(np.hstack(held)[self.groups < 2], count, others, counts, priors, self._lean)
         # A slight member is not worth a pass over the nodes, unless it must order those that no walk got to.
         if self.graph.features is None or walks.touched.all():

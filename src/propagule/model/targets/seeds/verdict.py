@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from propagule.members.coherence import fisher_chance
-from propagule.members.group import SAMPLE, Group
+from propagule.members.group import Group, some_of
 from propagule.model.estimate import Estimate, wilson
 
 # The grid of π, the share of the seeds that are right, and its prior: two thirds of all lists are clean.
@@ -52,7 +52,7 @@ class Verdict:
             purities = PURITIES[cells[1], None]
             return purities * inside[:, seeds][cells[0]], (1 - purities) * self.group.nulls[:, seeds][cells[2]]
 
-        sample = slice(None, None, -(-len(fringe) // SAMPLE))
+        sample = some_of(len(fringe))
         evidence = np.log(np.add(*terms(cells, sample))).sum(axis=1) + np.log(PURITY_ODDS[cells[1]])
         posterior = np.exp(evidence - evidence.max())
         right, wrong = terms(cells[:, posterior > 1e-4], slice(None))
