@@ -95,3 +95,10 @@ def test_short_text_is_not_drowned_by_irrelevant_columns():
     text = pd.DataFrame({"title": [" ".join(random.choice(words[code], 3)) for code in truth]})
     junk = text.assign(**{name: random.normal(size=600) for name in "pqrstuvw"})
     assert run(pg.Graph.from_features(junk), truth)[0] > run(pg.Graph.from_features(text), truth)[0] - 0.02
+
+
+def test_undirected_edges_that_join_unlike_nodes_need_few_labels():
+    graph, truth = pg.planted_graph((300, 300), within=0.5, between=8)
+    result = pg.classify(graph, {row: truth[row] for row in (0, 1, 2, 300, 301, 302)})
+    assert (result.labels == truth).mean() > 0.95
+    assert result.evidence.view[0] == "edges, shared neighbours"

@@ -61,27 +61,39 @@ def spectral(steps: Sequence[Step], width: int = WIDTH, rounds: int = ROUNDS) ->
     They are the leading eigenvectors of Σ S Sᵀ over the steps, where S = D^-½ W D^-½ and every degree is raised by the
     mean, which keeps dangling trees from taking the first places (Qin and Rohe, 2013).
     """
-
-    def scale(step: Operator) -> np.ndarray:
-        return (step.degrees + (step.degrees.mean() or 1)).astype(np.float32)[:, None] ** -0.5
-
-    scales = [(scale(step.plain), scale(step.back) ** 2) for step in steps]
-
-    def apply(block: np.ndarray) -> np.ndarray:
-        total = np.zeros_like(block)
-        for step, (outer, inner) in zip(steps, scales, strict=True):
-            total += outer * step.plain.product(inner * step.back.product(outer * block))
-        return total
-
-    block = np.random.default_rng(0).standard_normal((steps[0].edges.size, width), np.float32)
-    for _ in range(rounds):
-        block = apply(block)
-        values, turn = np.linalg.eigh((block.T @ block).astype(np.float64))
-        block = block @ (turn / np.sqrt(np.maximum(values, 1e-10 * values[-1] + 1e-60))).astype(np.float32)
+    block, values = _leading_subspace(steps, width, rounds)
     block *= (np.maximum(values, 0) / (values[-1] or 1)).astype(np.float32) ** 0.25
     lengths = np.sqrt(np.einsum("ij,ij->i", block, block))
     block /= np.where(lengths > 0, lengths, 1)[:, None]
     return block
+
+
+def joins_unlike(step: Step) -> bool:
+    """Whether undirected edges run between groups more than within them, as in a network of buyers and sellers.
+
+    Then the lowest eigenvalue of S (see `spectral`) outweighs the second highest, and stands out from the bulk.
+    """
+    block, powers = _leading_subspace([step], 6, ROUNDS)
+    block *= _scale(step.plain)
+    values = np.linalg.eigvalsh(block.T @ step.plain.product(block))
+    return bool(-values[0] > 1.1 * max(values[-2], abs(powers[0]) ** 0.25))
+
+
+def _leading_subspace(steps: Sequence[Step], width: int, rounds: int) -> tuple[np.ndarray, np.ndarray]:
+    """Orthonormal columns from subspace iteration on Σ S Sᵀ, and the squares of their eigenvalues, in rising order."""
+    scales = [(_scale(step.plain), _scale(step.back) ** 2) for step in steps]
+    block = np.random.default_rng(0).standard_normal((steps[0].edges.size, width), np.float32)
+    for _ in range(rounds):
+        image = np.zeros_like(block)
+        for step, (outer, inner) in zip(steps, scales, strict=True):
+            image += outer * step.plain.product(inner * step.back.product(outer * block))
+        values, turn = np.linalg.eigh((image.T @ image).astype(np.float64))
+        block = image @ (turn / np.sqrt(np.maximum(values, 1e-10 * values[-1] + 1e-60))).astype(np.float32)
+    return block, values
+
+
+def _scale(edges: Operator) -> np.ndarray:
+    return (edges.degrees + (edges.degrees.mean() or 1)).astype(np.float32)[:, None] ** -0.5
 
 
 def related(points: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@
 | network | edges | All layers together, with their weights and without |
 | layer | edges | Each of several layers |
 | two steps | edges | Each directed layer: between nodes that share a source or a target |
+| opposed | edges | The same, for an undirected layer that joins unlike nodes |
 | nearest rows | edges | The table: each row's nearest neighbours |
 | columns | points | The table as it is encoded, perhaps sparse |
 | components | points | The same, dense and at most 64 wide |
@@ -26,7 +27,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from propagule.engine.combination import combine
+from propagule.engine.combination import SumEngine, combine
 from propagule.engine.protocol import Engine
 from propagule.engine.sampling import signatures
 from propagule.engine.shared import SharedNeighbours
@@ -63,19 +64,27 @@ def views_of(graph: Graph) -> list[View]:
     return graph.derived(views_of, lambda: _views(graph))
 
 
-def related_views(graph: Graph) -> list[View]:
+def class_views(graph: Graph) -> list[View]:
+    """Every view, and those that only classes repay: whether they are offered takes some work to find out."""
+    return graph.derived(class_views, lambda: views_of(graph) + _related_views(graph) + _opposed_views(graph))
+
+
+def _opposed_views(graph: Graph) -> list[View]:
+    """Where an undirected layer joins unlike nodes, those that share neighbours are alike."""
+    steps = [_steps(layer)[0] for layer in graph.layers if layer.outgoing is None and not layer.link]
+    opposed = [step for step in steps if step.edges.entries and columns.joins_unlike(step)]
+    return [View(f"{step.name}, shared neighbours", "opposed", partial(_two_steps, step)) for step in opposed]
+
+
+def _related_views(graph: Graph) -> list[View]:
     """The table again without the columns that have nothing to do with any other, which only blur its distances."""
-
-    def build() -> list[View]:
-        features = graph.features
-        if features is None or [block.kind for block in features.blocks] not in (["number"], ["embedding"]):
-            return []
-        related = columns.related(features.points)
-        if not 1 < related.sum() < 0.75 * len(related):
-            return []
-        return _spaces("related columns", type(features)(None, np.ascontiguousarray(features.points[:, related])))
-
-    return graph.derived(related_views, build)
+    features = graph.features
+    if features is None or [block.kind for block in features.blocks] not in (["number"], ["embedding"]):
+        return []
+    related = columns.related(features.points)
+    if not 1 < related.sum() < 0.75 * len(related):
+        return []
+    return _spaces("related columns", type(features)(None, np.ascontiguousarray(features.points[:, related])))
 
 
 def default_edges(graph: Graph) -> Engine:
@@ -204,8 +213,9 @@ def _steps(layer: Layer) -> list[columns.Step]:
 
 
 def _two_steps(step: columns.Step) -> Engine:
-    pairs: list[Any] = [SharedNeighbours(step.plain, step.back), SharedNeighbours(step.back, step.plain)]
-    return combine(pairs, [1, 1])
+    ways = dict.fromkeys([(step.plain, step.back), (step.back, step.plain)])
+    terms: list[Any] = [(SharedNeighbours(*way), 1.0) for way in ways]
+    return SumEngine(terms)
 
 
 def _plain(layer: Layer, edges: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from propagule.engine.blocks import fill, row_peaks, row_sums
 from propagule.engine.threads import serial_blas
 from propagule.graph.graph import Graph
-from propagule.graph.views import default_edges, related_views, views_of
+from propagule.graph.views import class_views, default_edges
 from propagule.members.member import MemberSpec
 from propagule.model.estimate import Estimate
 from propagule.model.fit import Model, fit
@@ -44,7 +44,7 @@ def learn_classes(
     specs: Sequence[MemberSpec] = SEMI_SUPERVISED + SUPERVISED,
 ) -> Answers:
     """Label every node. `shares` are the classes' shares of all nodes, if they are known."""
-    model = fit(graph, Classes(given, len(graph), specs), views_of(graph) + related_views(graph))
+    model = fit(graph, Classes(given, len(graph), specs), class_views(graph))
     blend, calibration = model.blend, model.blend.calibration
     components = None if graph.features is not None else default_edges(graph).components
     answered = answerable(graph, given.rows)

@@ -34,8 +34,9 @@ SEMI_SUPERVISED = (
     MemberSpec(Mixture, "smoothed", 0.4),
     MemberSpec(KernelRidge, "smoothed", 1.0),
 )
-# Members that learn from the labels alone. Their prior grows from 0, to half at about `ENOUGH` labels a class.
+# Members that need more labels to prove themselves. Their prior grows from 0, to half at about `ENOUGH` labels a class.
 SUPERVISED = (
+    MemberSpec(Consensus, "opposed", 4.0),
     MemberSpec(KernelRidge, "columns", 0.25),
     MemberSpec(Logistic, "dense columns", 0.25),
     MemberSpec(LinearRidge, "attributes", 3.0),
@@ -130,11 +131,10 @@ class Classes:
 
 def _aptness(spec: MemberSpec, labels: float, nodes: float) -> float:
     """How much of its prior a member has, at so many labels and nodes a class."""
-    if spec.member in (Consensus, Blocks):
-        return 1 / (1 + (SMALLEST_CLUSTER / nodes) ** 2)
+    size = 1 / (1 + (SMALLEST_CLUSTER / nodes) ** 2) if spec.member in (Consensus, Blocks) else 1
     # Under twice `ENOUGH` labels the ridges do as well as logistic regression, and need no folds.
     spare = labels - (2 * ENOUGH if spec.member is Logistic else 1)
-    return max(spare, 0) / (labels + ENOUGH) if spec in SUPERVISED else 1
+    return size * (max(spare, 0) / (labels + ENOUGH) if spec in SUPERVISED else 1)
 
 
 def _centre(scores: np.ndarray) -> float:
