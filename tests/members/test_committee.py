@@ -102,10 +102,12 @@ def test_a_hidden_seed_is_placed_as_if_it_had_not_been_given():
 
 def test_shared_neighbours_join_nodes_whose_arrows_meet():
     arrows = (np.random.default_rng(0).random((30, 30)) < 0.1) * (1 - np.eye(30))
-    for channel, matrix in zip(channels_of(pg.Graph(arrows, directed=True))[1:], (arrows, arrows.T), strict=True):
-        twin = matrix / np.maximum(matrix.sum(axis=0), 1) @ matrix.T * (1 - np.eye(30))
-        np.testing.assert_allclose(channel.edges.product(np.eye(30)), twin, atol=1e-12)
-        np.testing.assert_allclose(channel.edges.degrees, twin.sum(axis=1), atol=1e-12)
+    _, channel = channels_of(pg.Graph(arrows, directed=True))
+    twin = sum(matrix / np.maximum(matrix.sum(axis=0), 1) @ matrix.T for matrix in (arrows, arrows.T)) * (
+        1 - np.eye(30)
+    )
+    np.testing.assert_allclose(channel.edges.product(np.eye(30)), twin, atol=1e-12)
+    np.testing.assert_allclose(channel.edges.degrees, twin.sum(axis=1), atol=1e-12)
 
 
 def test_the_discriminant_shrinks_columns_that_relate_to_nothing():

@@ -20,7 +20,7 @@ from propagule.graph.graph import Graph
 from propagule.graph.layers import Layer, largest_unit
 from propagule.graph.views import default_edges
 from propagule.ids import few
-from propagule.members.channels import leak_of
+from propagule.members.mix import leak_of
 from propagule.members.seed_walks import SeedWalks
 from propagule.members.seeds import Seeds
 from propagule.model.fit import Model

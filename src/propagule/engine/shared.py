@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from propagule.engine.blocks import fill
-from propagule.engine.protocol import Operator
+from propagule.engine.combination import SumEngine
+from propagule.engine.protocol import Engine, Operator
 
 
 class SharedNeighbours:
@@ -37,3 +39,10 @@ class SharedNeighbours:
         fill(met, lambda rows: met[rows] * self.shares[rows, None].astype(block.dtype))
         total, diagonal = self.forth.product(met, out), self._diagonal
         return fill(total, lambda rows: total[rows] - block[rows] * diagonal[rows, None].astype(block.dtype))
+
+
+def sharing_ends(outgoing: Operator, incoming: Operator) -> Engine:
+    """The edges between nodes that point to the same node, or that the same node points to."""
+    ways = dict.fromkeys([(outgoing, incoming), (incoming, outgoing)])  # For undirected edges they are one.
+    terms: list[Any] = [(SharedNeighbours(*way), 1.0) for way in ways]
+    return SumEngine(terms)

@@ -27,10 +27,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from propagule.engine.combination import SumEngine, combine
+from propagule.engine.combination import combine
 from propagule.engine.protocol import Engine
 from propagule.engine.sampling import signatures
-from propagule.engine.shared import SharedNeighbours
+from propagule.engine.shared import sharing_ends
 from propagule.graph import columns
 from propagule.graph.graph import Graph
 from propagule.graph.layers import Layer
@@ -73,7 +73,10 @@ def _opposed_views(graph: Graph) -> list[View]:
     """Where an undirected layer joins unlike nodes, those that share neighbours are alike."""
     steps = [_steps(layer)[0] for layer in graph.layers if layer.outgoing is None and not layer.link]
     opposed = [step for step in steps if step.edges.entries and columns.joins_unlike(step)]
-    return [View(f"{step.name}, shared neighbours", "opposed", partial(_two_steps, step)) for step in opposed]
+    return [
+        View(f"{step.name}, shared neighbours", "opposed", partial(sharing_ends, step.plain, step.back))
+        for step in opposed
+    ]
 
 
 def _related_views(graph: Graph) -> list[View]:
@@ -111,7 +114,7 @@ def _views(graph: Graph) -> list[View]:
     steps = [step for layer in layers for step in _steps(layer)]
     for step in [step for step in steps if step.plain is not step.back][::2]:
         name = step.name.replace(", outgoing", ", shared sources and targets")
-        views.append(View(name, "two steps", partial(_two_steps, step)))
+        views.append(View(name, "two steps", partial(sharing_ends, step.plain, step.back)))
     wide: list[View] = []
     if graph.features is not None and graph.features.points.shape[1]:
         views += (table := _table_views(graph.features))
@@ -210,12 +213,6 @@ def _steps(layer: Layer) -> list[columns.Step]:
         columns.Step(f"{layer.name}, outgoing", layer.outgoing, outgoing, incoming),
         columns.Step(f"{layer.name}, incoming", layer.incoming, incoming, outgoing),
     ]
-
-
-def _two_steps(step: columns.Step) -> Engine:
-    ways = dict.fromkeys([(step.plain, step.back), (step.back, step.plain)])
-    terms: list[Any] = [(SharedNeighbours(*way), 1.0) for way in ways]
-    return SumEngine(terms)
 
 
 def _plain(layer: Layer, edges: Any) -> Any:

@@ -7,11 +7,12 @@ import numpy as np
 
 from propagule.graph.graph import Graph
 from propagule.graph.views import View
-from propagule.members.channels import best_mix, channels_of
+from propagule.members.channels import channels_of
 from propagule.members.coherence import chance_of_coherence, degree_order
 from propagule.members.committee import Committee, Folds, grown, is_scattered, surroundings
 from propagule.members.labels import Labels
 from propagule.members.member import Member, Rows
+from propagule.members.mix import best_mix
 from propagule.members.places import Places
 from propagule.members.seeds import Seeds
 
