@@ -83,6 +83,8 @@ def parse_numbers(column: pa.ChunkedArray, mark: str | None) -> Parsed:
     if (numbers := _uniform_numbers(text, mark)) is not None:
         return Parsed(numbers, None, mark or ".")
     text = pc.if_else(pc.equal(text, "true"), "1", pc.if_else(pc.equal(text, "false"), "0", text))
+    if not pc.match_substring_regex(text, r"\d|^-?inf$").true_count:  # The patterns below take long to compile.
+        return Parsed(pa.chunked_array([pa.nulls(len(text), pa.float64())]), text.is_valid(), mark or ".")
     joined = pc.replace_substring_regex(pc.replace_substring(text, "−", "-"), r"[ '’](\d{3})\b", r"\1")
     sign, currency, inner, digits, after, unit = pc.extract_regex(joined, _QUANTITY).flatten()
     units = pc.binary_join_element_wise(currency, unit, "")
@@ -107,9 +109,10 @@ def parse_vectors(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
     Other text stays as it is, and so do lists of whole numbers or of many lengths, which are rather sets of things.
     """
-    for part in column[:100], column:  # The first cells spare nearly every column the full test.
-        if not pc.all(pc.match_substring_regex(part, rf"^$|{_VECTOR}"), min_count=0).as_py():
-            return column
+    if any(cell and cell[0] != "[" for cell in column[:10].to_pylist()):  # This spares nearly every column the test.
+        return column
+    if not pc.all(pc.match_substring_regex(column, rf"^$|{_VECTOR}"), min_count=0).as_py():
+        return column
     cells = pc.utf8_trim(pc.replace_substring(column, ",", " "), "[] \t\r\n")
     lists = pc.ascii_split_whitespace(pc.if_else(pc.equal(cells, ""), None, cells))
     if (

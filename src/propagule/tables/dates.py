@@ -1,5 +1,7 @@
 """Read dates and times, typed or in any usual spelling, as seconds."""
 
+import re
+import threading
 import warnings
 from contextlib import suppress
 
@@ -21,6 +23,7 @@ _DATE = (
     rf"|[a-z]+ {_MONTH} +\d\d? {_CLOCK}.{{0,10}} \d{{4}}|\d{{8}}t\d{{6}}z?"
 )
 _CENTURY, _YEAR_2000 = 36_525 * 86_400, 946_684_800  # In seconds.
+_ONE_AT_A_TIME = threading.Lock()  # Two threads in `catch_warnings` could leave warnings switched off.
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -31,6 +34,8 @@ def look_like_dates(words: pa.Array) -> np.ndarray:
 
 def iso_times(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """The quick way, for text that is all in ISO 8601 and not all the same: its cells as times."""
+    if not re.match(r"\d{4}-", "".join(column.drop_null()[:1].to_pylist())):
+        return None
     for zone in None, "UTC":
         with suppress(pa.ArrowInvalid):
             column[:100].cast(pa.timestamp("us", zone))  # A failing cast does not stop at the first failure.
@@ -85,7 +90,7 @@ def parse_dates(words: pa.Array, day_first: bool) -> np.ndarray:
     for spelling in ("ISO8601", None, "mixed"):
         if not unread.any():
             break
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
+        with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore", category=UserWarning):
             layout = spelling or guess_datetime_format(text[unread].min(), dayfirst=day_first) or "mixed"
             times = pd.to_datetime(text[unread], format=layout, dayfirst=day_first, errors="coerce", utc=True)
         seconds[unread] = to_seconds(pa.chunked_array([pa.array(times)]))

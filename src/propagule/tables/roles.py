@@ -80,7 +80,9 @@ def read_column(cells: pa.ChunkedArray, name: Hashable, role: str | None, mark: 
     if role is None:
         if declared and 2 * pc.count_distinct(cells).as_py() <= len(cells):
             return Reading(_judge_tokens(factorize(cells), ""), cells)
-        if (column := _judge_numbers(to_floats(parsed.numbers), cells, name)) != NUMBERS:
+        first = to_floats(parsed.numbers[:FEW])
+        is_measured = np.any(np.modf(first)[0] > 0) and np.any(first[1:] > first[:-1])  # Fractions, and they vary.
+        if not is_measured and (column := _judge_numbers(to_floats(parsed.numbers), cells, name)) != NUMBERS:
             return Reading(column, cells)
     if parsed.mark is None:
         raise unclear_mark(cells, name)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from propagule.dtypes import decoded, is_text, usual_column, usual_dtype
+from propagule.engine.threads import parallel_map
 from propagule.errors import InputError
 from propagule.tables.annotated import CellMatrix, cell_values, is_annotated
 from propagule.tables.cells import Factorized, factorize, parse_vectors
@@ -64,10 +65,13 @@ class Table:
         if (key := np.asarray(positions).tobytes()) in self._gathered:
             return self._gathered.pop(key)  # Once to fit and once to encode, after which the memory is free.
         values = self._gathered[key] = np.empty((len(self), len(positions)), order="F")
-        for target, position, column in zip(values.T, positions, columns, strict=True):
-            cells = self.column(position)
+
+        def gather(at: int) -> None:
+            column, cells = columns[at], self.column(positions[at])
             timed = column.role == "date" or pa.types.is_temporal(cells.type)
-            target[:] = to_seconds(cells, column.day_first, column.century) if timed else to_floats(cells)
+            values[:, at] = to_seconds(cells, column.day_first, column.century) if timed else to_floats(cells)
+
+        parallel_map(gather, range(len(columns)))
         return values
 
     def take(self, rows: np.ndarray) -> "Table":
