@@ -264,8 +264,7 @@ def test_a_protein_is_shown_by_its_gene_symbol(write, header):
 def test_oversized_text_is_refused(write):
     endless = gzip.compress(b"a" * MEGABYTE) * 10_000
     for name, content, fault in [
-        ("t.csv.gz", endless, "200 times"),
-        ("t.csv.gz", gzip.compress(b"a" * MEGABYTE) * 40, "line is longer than 32 MB"),
+        ("t.csv.gz", endless, "line is longer than 32 MB"),
         ("t.json.gz", endless, "200 times"),
         ("t.csv", b"a,b\n" + b"c" * (LONGEST_LINE + 2 * MEGABYTE), "line is longer"),
         ("t.csv", b"," * MOST_COLUMNS + b"\n", "500,001 columns"),

@@ -8,7 +8,7 @@ import mmap
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -75,15 +75,7 @@ def extension(path: Path) -> str:
 
 def read_bytes(path: Path) -> bytes:
     """The whole content, unpacked if the name says that it is compressed. The path `-` is standard input."""
-    unpack, whole = _UNPACK.get(path.suffix.lower()), io.BytesIO()
-    with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-        if unpack is None:
-            return file.read()
-        stream = unpack(file)
-        while whole.write(stream.read(MEGABYTE)):
-            if whole.tell() > FREELY_UNPACKED:
-                check_unpacked(whole.tell(), file.tell())
-    return whole.getvalue()
+    return _joined(_pieces(path))
 
 
 def read_text(path: Path) -> str:
@@ -93,21 +85,16 @@ def read_text(path: Path) -> str:
 
 def read_lines(path: Path) -> bytes | mmap.mmap:
     """A file of lines as UTF-8, which the parser has yet to check. A large plain file is mapped, not copied."""
-    data: bytes | mmap.mmap
-    if path.is_file() and path.suffix.lower() not in _UNPACK and path.stat().st_size > 16 * MEGABYTE:
-        with path.open("rb") as file:
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    else:
-        with parsing("the kind of file that its name says"):
-            data = read_bytes(path)
-    for start in range(0, len(data) - LONGEST_LINE, MEGABYTE):
-        if all(data.find(end, start, start + LONGEST_LINE) < 0 for end in (b"\n", b"\r")):
-            raise InputError(
-                f"A line is longer than {LONGEST_LINE // MEGABYTE} MB, which is the limit. "
-                "Save a very wide table as .npy, .npz or Parquet."
-            )
-    encoding = declared().encoding
-    return data if encoding is None else str(data, encoding).encode()
+    pieces, encoding = _with_short_lines(_pieces(path)), declared().encoding
+    with parsing("the kind of file that its name says"):
+        if encoding is not None:
+            return _joined(pieces).decode(encoding).encode()
+        if path.suffix.lower() in _UNPACK or not path.is_file() or path.stat().st_size < 16 * MEGABYTE:
+            return _joined(pieces)
+    with path.open("rb") as file:
+        for _ in _with_short_lines(_probes(file)):
+            pass
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def check_unpacked(size: int, packed: int) -> None:
@@ -117,6 +104,42 @@ def check_unpacked(size: int, packed: int) -> None:
             f"It unpacks to over {FREELY_UNPACKED // MEGABYTE} MB and over {MOST_PACKED} times its own size, which is "
             "the limit. If it is sound, save it uncompressed."
         )
+
+
+def _pieces(path: Path) -> Iterator[bytes]:
+    unpack = _UNPACK.get(path.suffix.lower())
+    with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
+        stream, size = unpack(file) if unpack else file, 0
+        while piece := stream.read(MEGABYTE):
+            size += len(piece)
+            if unpack and size > FREELY_UNPACKED:
+                check_unpacked(size, file.tell())
+            yield piece
+
+
+def _probes(file: IO[bytes]) -> Iterator[bytes]:
+    """Of each megabyte, as much as it takes to see whether a line ends in it."""
+    while piece := file.readline(MEGABYTE):
+        yield piece
+        file.seek(MEGABYTE - len(piece), io.SEEK_CUR)
+
+
+def _with_short_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    unbroken = 0
+    for piece in pieces:
+        unbroken = 0 if b"\n" in piece or b"\r" in piece else unbroken + len(piece)
+        if unbroken > LONGEST_LINE:
+            raise InputError(
+                f"A line is longer than {LONGEST_LINE // MEGABYTE} MB, which is the limit. "
+                "Save a very wide table as .npy, .npz or Parquet."
+            )
+        yield piece
+
+
+def _joined(pieces: Iterable[bytes]) -> bytes:
+    whole = io.BytesIO()  # Unlike `join`, this never holds the content twice.
+    whole.writelines(pieces)
+    return whole.getvalue()
 
 
 class NoRowsError(InputError):
