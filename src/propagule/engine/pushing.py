@@ -13,8 +13,8 @@ COST = 16
 def few_rows(edges: SparseRows, block: np.ndarray) -> np.ndarray | None:
     """The rows of `block` that are not zero, or None if they have too many `edges` to push along."""
     columns = block.reshape(edges.count, -1)
-    glance = columns[:: edges.count // 1000 + 1].any(axis=1)
-    if COST * glance.sum() > len(glance):
+    glance = columns[:: edges.count // 1000 + 1]
+    if COST * glance.any(axis=1).sum() > len(glance):
         return None
     rows = np.flatnonzero(columns != 0) // columns.shape[1]
     rows = rows[np.diff(rows, prepend=-1) > 0]
