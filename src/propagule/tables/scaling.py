@@ -56,7 +56,7 @@ class Scaling:
             if self.codes is not None:
                 source = np.where(source == self.codes, np.nan, source)
             with np.errstate(over="ignore", invalid="ignore"):
-                block = np.subtract(source, centre, dtype=dtype, out=target if single else None)
+                block = np.subtract(source, centre, dtype=dtype, order="C", out=target if single else None)
                 block *= factor
                 if not np.vdot(block, block) < FAR**2:
                     refuse_infinite(source, rows.start)
