@@ -82,8 +82,8 @@ def read_column(cells: pa.ChunkedArray, name: Hashable, role: str | None, mark: 
             return Reading(_judge_tokens(factorize(cells), ""), cells)
         first = to_floats(parsed.numbers[:FEW])
         is_measured = np.any(np.modf(first)[0] > 0) and np.any(first[1:] > first[:-1])  # Fractions, and they vary.
-        if not is_measured and (column := _judge_numbers(to_floats(parsed.numbers), cells, name)) != NUMBERS:
-            return Reading(column, cells)
+        if not is_measured and (judged := _judge_numbers(to_floats(parsed.numbers), cells, name)) != NUMBERS:
+            return Reading(judged, cells)
     if parsed.mark is None:
         raise unclear_mark(cells, name)
     return Reading(Column("number", GIVEN * bool(role), parsed.mark), parsed.numbers, _lost(cells, parsed, name))
