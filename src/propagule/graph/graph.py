@@ -49,13 +49,15 @@ class Graph:
         The encoded table, or None. Its `schema` says what each column was taken for.
     sides
         In a bipartite graph, 0 or 1 for each node. Otherwise None.
+    rival_ids
+        Where the nodes are a frame's row numbers, its column of ids that could be mistaken for them. Otherwise None.
     """
 
     nodes: pd.Index
     layers: tuple[Layer, ...]
     table: "Features | None"
     sides: np.ndarray | None
-    rival_ids: pd.Index | None = None  # A frame's column of ids that could be mistaken for its row numbers, the nodes.
+    rival_ids: pd.Index | None = None
     _derived: dict[Hashable, Any]
 
     def __init__(self, adjacency: Any, nodes: Any = None, features: Any = None, directed: bool = False) -> None:
