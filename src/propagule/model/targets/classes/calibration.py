@@ -5,8 +5,8 @@ softmax(t z + offsets). A class then turns into another twice over: at a small r
 and at a rate ε because the label is wrong. Every result is a mean over a grid of t and ε, weighted by their posterior.
 
 Few labels cannot tell timid scores with right labels from bold scores with wrong ones. So a disagreement counts against
-both sides: the confidence comes from that posterior, and two thirds of the trust from a bolder t, which blames the
-labels more. With many labels the two meet.
+both sides: the confidence comes from that posterior, and the doubts from a bolder t, which blames the labels more.
+With many labels the two meet.
 """
 
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ BOLDNESS = np.geomspace(1 / 4, 4, 13)
 FOR_ANSWERS, FOR_LABELS, BOLDNESS_DEVIATION = 0.9, 2.4, 0.35
 # Wrong labels blur the very scores that judge them. The trust doubles t for that, and half as much at so many a class.
 PLENTY = 20
+# The most that the posterior's own t counts for in the trust.
+MILDNESS = 0.4
 # The grid of ε, as a share of what makes a label pure chance. An even prior over it favours few wrong labels.
 NOISES = np.array([0.001, 0.005, 0.01, 0.02, 0.03, 0.045, 0.065, 0.09, 0.12, 0.16, 0.22, 0.3, 0.4, 0.5, 0.6])
 # λ is this share of the error rate that the softmax itself expects, with one more error among the labels.
@@ -89,8 +91,11 @@ def calibrate(logits: np.ndarray, offsets: np.ndarray, codes: np.ndarray, judged
 
     harsh = weigh_labels(bolder * (1 + 1 / (1 + (len(codes) / classes / PLENTY) ** 2)), wrong)
     mild = weigh_labels(boldness, wrong)
+    # The harsh reading decides, but the mild one tones it down, by less than would turn the verdict.
+    runners_up, best = np.partition(harsh, -2, axis=1)[:, -2:].T
+    of_labels = harsh + MILDNESS * (best - runners_up)[:, None] * (mild - harsh)
     surprise = float(posterior.sum(axis=1) @ surprises)
-    return Calibration(signal, boldness, surprise, noise, most_noise, shares, (2 * harsh + mild) / 3, mild[own])
+    return Calibration(signal, boldness, surprise, noise, most_noise, shares, of_labels, mild[own])
 
 
 def _posterior(evidence: np.ndarray, median: float, clean: float) -> tuple[np.ndarray, float]:
