@@ -54,7 +54,7 @@ def peers(root: Path) -> None:
 
 
 def unseen(root: Path) -> None:
-    """Graphs that were kept out of tuning."""
+    """Graphs that no constant was tuned on."""
     import pygrank
 
     results = {}

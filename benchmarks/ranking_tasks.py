@@ -115,7 +115,7 @@ def generated(name: str, graph: nx.Graph, groups: Iterable[Iterable[int]]) -> Da
 
 
 def held_out(root: Path) -> list[Dataset]:
-    """Graphs that played no part in choosing the method or its constants."""
+    """Generated graphs that played no part in choosing the method, and DBLP, which decided two of its parts."""
     lfr = nx.LFR_benchmark_graph(5000, 2.5, 1.5, 0.4, 15, max_degree=100, min_community=30, max_community=300, seed=1)
     blocks = nx.planted_partition_graph(20, 200, 6 / 200, 6 / 3800, seed=1)
     plane = nx.random_geometric_graph(5000, 0.025, seed=1)
