@@ -97,8 +97,9 @@ def test_short_text_is_not_drowned_by_irrelevant_columns():
     assert run(pg.Graph.from_features(junk), truth)[0] > run(pg.Graph.from_features(text), truth)[0] - 0.02
 
 
-def test_undirected_edges_that_join_unlike_nodes_need_few_labels():
-    graph, truth = pg.planted_graph((300, 300), within=0.5, between=8)
+@pytest.mark.parametrize("within", [0, 0.5])
+def test_undirected_edges_that_join_unlike_nodes_need_few_labels(within):
+    graph, truth = pg.planted_graph((300, 300), within=within, between=8)
     result = pg.classify(graph, {row: truth[row] for row in (0, 1, 2, 300, 301, 302)})
     assert (result.labels == truth).mean() > 0.95
     assert result.evidence.view[0] == "edges, shared neighbours"

@@ -68,15 +68,16 @@ def spectral(steps: Sequence[Step], width: int = WIDTH, rounds: int = ROUNDS) ->
     return block
 
 
-def joins_unlike(step: Step) -> bool:
-    """Whether undirected edges run between groups more than within them, as in a network of buyers and sellers.
+def opposed_sides(step: Step) -> np.ndarray:
+    """Where undirected edges run between two sides more than within them, a number whose sign is each node's side.
 
-    Then the lowest eigenvalue of S (see `spectral`) outweighs the second highest, and stands out from the bulk.
+    It is the lowest eigenvector of S (see `spectral`). It is all zeros unless its eigenvalue outweighs the second
+    highest, and stands out from the bulk.
     """
     block, powers = _leading_subspace([step], 6, ROUNDS)
     block *= _scale(step.plain)
-    values = np.linalg.eigvalsh(block.T @ step.plain.product(block))
-    return bool(-values[0] > 1.1 * max(values[-2], abs(powers[0]) ** 0.25))
+    values, turn = np.linalg.eigh(block.T @ step.plain.product(block))
+    return block @ turn[:, 0] * (-values[0] > 1.1 * max(values[-2], abs(powers[0]) ** 0.25))
 
 
 def _leading_subspace(steps: Sequence[Step], width: int, rounds: int) -> tuple[np.ndarray, np.ndarray]:

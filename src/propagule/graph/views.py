@@ -64,18 +64,22 @@ def views_of(graph: Graph) -> list[View]:
     return graph.derived(views_of, lambda: _views(graph))
 
 
-def class_views(graph: Graph) -> list[View]:
-    """Every view, and those that only classes repay: whether they are offered takes some work to find out."""
-    return graph.derived(class_views, lambda: views_of(graph) + _related_views(graph) + _opposed_views(graph))
+def class_views(graph: Graph, rows: np.ndarray) -> list[View]:
+    """Every view for classes labelled at `rows`, with some that take too much work to offer to other targets."""
+    views = views_of(graph) + graph.derived(_related_views, lambda: _related_views(graph))
+    opposed = graph.derived(_opposed_views, lambda: _opposed_views(graph))
+    # To labels that all lie on one side, such as the buyers, plain walks already show the shared neighbours.
+    return views + [view for view, sides in opposed if abs(sides[rows].sum()) < 0.95 * abs(sides[rows]).sum()]
 
 
-def _opposed_views(graph: Graph) -> list[View]:
-    """Where an undirected layer joins unlike nodes, those that share neighbours are alike."""
-    steps = [_steps(layer)[0] for layer in graph.layers if layer.outgoing is None and not layer.link]
-    opposed = [step for step in steps if step.edges.entries and columns.joins_unlike(step)]
+def _opposed_views(graph: Graph) -> list[tuple[View, np.ndarray]]:
+    """Where an undirected layer joins unlike nodes, those that share neighbours are alike. Each has its sides."""
+    layers = [layer for layer in graph.layers if layer.outgoing is None and not layer.link and layer.edges.entries]
+    steps = [_steps(layer)[0] for layer in layers]
+    shared = [partial(sharing_ends, step.plain, step.back) for step in steps]
     return [
-        View(f"{step.name}, shared neighbours", "opposed", partial(sharing_ends, step.plain, step.back))
-        for step in opposed
+        (View(f"{step.name}, shared neighbours", "opposed", edges), columns.opposed_sides(step))
+        for step, edges in zip(steps, shared, strict=True)
     ]
 
 

@@ -44,7 +44,7 @@ def learn_classes(
     specs: Sequence[MemberSpec] = SEMI_SUPERVISED + SUPERVISED,
 ) -> Answers:
     """Label every node. `shares` are the classes' shares of all nodes, if they are known."""
-    model = fit(graph, Classes(given, len(graph), specs), class_views(graph))
+    model = fit(graph, Classes(given, len(graph), specs), class_views(graph, given.rows))
     blend, calibration = model.blend, model.blend.calibration
     components = None if graph.features is not None else default_edges(graph).components
     answered = answerable(graph, given.rows)
