@@ -185,3 +185,15 @@ def test_a_column_that_was_added_to_a_result_is_never_overwritten(run, job):
     assert [answered(run, job).status for _ in range(2)] == [0, 0]
     pd.read_csv("out.csv").assign(verdict=pd.Series({3: "fraud"})).to_csv("out.csv", index=False)
     assert "would be lost: 'verdict'" in answered(run, job).err
+
+
+def test_a_result_that_cannot_show_its_corrections_is_replaced_and_kept(run):
+    job, earlier = "classify --graph e.csv --labels l.csv", set()
+    for word in "y", "corrected":
+        piped = run(job, e_csv="a,b\nc,d\n", l_csv="a,x\nc,y\n").out.replace("d,y", f"d,{word}")
+        earlier.add(piped)
+        done = run(f"{job} -o out.csv", out_csv=piped)
+        assert (done.status, ".bak" in done.err) == (0, True)
+        assert run(f"{job} -o out.csv").status == 0
+        assert {path.read_text() for path in Path().glob("*.bak")} == earlier
+    assert len(earlier) == 2

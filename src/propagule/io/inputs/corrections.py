@@ -4,7 +4,9 @@ A file of results ends with a copy of its answers, such as `label_as_written`. W
 corrected the answer.
 """
 
+import hashlib
 import re
+import shutil
 from collections.abc import Collection, Hashable
 from pathlib import Path
 
@@ -19,7 +21,7 @@ from propagule.io.formats.table import Columns, open_table
 from propagule.io.inputs.rounds import LABEL_COLUMNS
 from propagule.io.opening import NoRowsError, declaring, reading
 from propagule.io.outputs.table import unescape
-from propagule.progress import quietly
+from propagule.progress import advise, quietly
 from propagule.tables.naming import first_named
 
 ANSWER_COLUMNS = [*LABEL_COLUMNS, "value", "tags", "tag"]
@@ -48,6 +50,7 @@ def typed_labels(path: Path, knows: Knows, own_columns: Collection[Hashable]) ->
     """The pairs of a node and a label that a person may have typed into the file at `path`.
 
     It is an InputError if the file cannot be read, or is a result with an added column, other than the table's own.
+    A result with no copy of its answers, such as one that was piped, shows no corrections, so a backup of it is made.
     """
     try:
         with quietly(), declaring(None, {}), reading(path):
@@ -67,9 +70,20 @@ def typed_labels(path: Path, knows: Knows, own_columns: Collection[Hashable]) ->
         ) from error
     if is_ours and (added := [name for name in foreign if columns[name].null_count < len(columns[name])]):
         raise InputError(f"{path} has columns that would be lost: {few(added)}. Choose another name, or delete it.")
+    if is_ours and {"label", "confidence", "given"} <= set(names) and "label_as_written" not in names:
+        advise(f"{path} does not show whether you corrected any label in it, so it is kept as {_back_up(path)}.")
+        return set()
     nodes = unescape(texts(columns[names[0]]))
     if label is None or (named is None and not knows(nodes.drop_null().to_pylist()).any()):
         return set()
     labels, changed = unescape(texts(columns[label])), corrected(columns, label)
     typed = labels.is_valid() if changed is None else changed
     return set(zip(nodes.filter(typed).to_pylist(), labels.filter(typed).to_pylist(), strict=True))
+
+
+def _back_up(path: Path) -> Path:
+    """Copy a file to a name that follows from its content, so that no other backup is replaced."""
+    with path.open("rb") as file:
+        backup = path.with_name(f"{path.name}.{hashlib.file_digest(file, 'sha256').hexdigest()[:8]}.bak")
+    backup.touch(0o600)
+    return Path(shutil.copy2(path, backup))
