@@ -228,3 +228,37 @@ def test_numeric_labels_are_read_with_the_decimal_mark_of_their_own_file(write):
         features=features, label_column="label", labels=[write('node,label,z\nb,"250,000",0.5\nc,?,0.5\n', "l.csv")]
     )
     assert data.labels(needed=True, as_classes=False).values.to_pylist() == ["1200", "250000", "?"]
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Source: ONS,,,\n",
+        ",,,\nSource:,ONS,,\n",
+        "Total,79.5,7950.25,\n\n* provisional,,,\nLast updated: May,,,\n,,,\nAll masses are in grams,,,\n",
+    ],
+)
+@pytest.mark.parametrize("ids", [True, False])
+def test_notes_under_a_table_are_no_rows(write, footer, ids, recwarn):
+    text = CLEAN if ids else CLEAN.replace("id,", "x,").replace("\np", "\n7.")
+    assert len(read_node_table(write(text + footer), with_values=True)) == 3
+    assert "notes under the table" in str(recwarn[0].message)
+
+
+@pytest.mark.parametrize("text", ["from to\na b\nb c\nSource: ONS\n", "from,to\na,b\nb,c\nSource: ONS,2021\n"])
+def test_notes_under_edges_are_no_nodes(write, text):
+    with pytest.warns(PropaguleWarning, match="notes under the table"):
+        assert len(read_graph(write(text))) == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN + "p4,,,\n",
+        "text,label\nthanks,x\nlate,y\nmy card is lost,\nwhere is my box,\n",
+        "title,label\nThe Thing,x\nUp,\nJaws,y\nAlien: Resurrection,\n",
+        "text,label\nmy card is still not here,x\nwhere is it,\nit broke,y\nNote: it is late,x\n",
+    ],
+)
+def test_a_last_row_that_only_resembles_a_note_stays(write, text):
+    assert len(read_node_table(write(text), with_values=False)) == 4

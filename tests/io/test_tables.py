@@ -51,6 +51,7 @@ LISTS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*'Inhalt', is taken for a header")
 @pytest.mark.parametrize("kind", LISTS)
 @pytest.mark.parametrize("header", [None, "text", "Inhalt", "x"])
 def test_a_bare_list_keeps_its_first_row_and_a_headed_one_loses_it(write, kind, header):
@@ -282,3 +283,20 @@ def test_the_header_of_a_second_file_is_no_row(write):
     part = lines("id,x,kind", *(f"p{row},{row}.5,kind" for row in range(20)))
     assert cells(write(part * 2))["id"] == [f"p{row}" for row in range(20)] * 2
     assert len(cells(write("0,1,2,3,4\n" * 3))["0"]) == 2
+
+
+@pytest.mark.parametrize(
+    "rows", [["Thanks", *sentences(0)], ["#late again", *sentences(0)], ["EGFR", "TP53", "BRCA1", "CDK4"]]
+)
+def test_an_odd_first_item_is_kept_by_the_count_or_else_named(write, rows):
+    assert cells(write(lines(*rows)), size=len(rows)) == {1: rows}
+    for text, size in (lines(*rows), None), (lines(*rows, ""), len(rows)):
+        with pytest.warns(PropaguleWarning, match=f"'{rows[0].lstrip('#')}'.*--no-header"):
+            cells(write(text), size=size)
+
+
+@pytest.mark.parametrize("header", ["", "id,x,\n"])
+@pytest.mark.parametrize("last", ["", "late"])
+def test_an_unnamed_last_column_is_kept_if_any_row_fills_it(write, header, last):
+    found = list(cells(write(header + lines(*(f"p{row},{row}," for row in range(1500)), f"q1,1,{last}"))).values())
+    assert [column[-1] for column in found] == ["q1", "1", last][: 2 + bool(last)]

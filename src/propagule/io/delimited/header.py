@@ -37,7 +37,7 @@ def guess_header(first: Sequence[str], rest: Sequence[Sequence[str]], *, of_edge
     # Ids and sentences may be made of the usual words too, as user_ann is.
     wordy = 2 * sum(any(map(_has_header_word, row[:2])) for row in rest[:20]) > len(rest[:20])
     wordy |= len(first) == 1 and len(first[0].split()) > 2
-    if names_columns(first) and (not wordy or all(map(_only_header_words, first))):
+    if names_columns(first) and (not wordy or all(map(only_header_words, first))):
         return True
     columns = [[cell for cell in column if cell.lower() not in GAPS] for column in zip(*rest[:200], strict=False)]
     if not columns:
@@ -59,7 +59,7 @@ def guess_header(first: Sequence[str], rest: Sequence[Sequence[str]], *, of_edge
         # Columns may be named by years or wavelengths, after one of ids.
         steps = [float(first[place]) for place in numeric if re.fullmatch(r"\d+\.?\d*", first[place])]
         in_order = len(steps) > 2 and steps in (sorted(set(steps)), sorted(set(steps), reverse=True))
-        titled = _only_header_words(first[0]) and (len(first) > 3 or not of_edges)
+        titled = only_header_words(first[0]) and (len(first) > 3 or not of_edges)
         return names_columns(first[:1]) and not recurs and (titled or (in_order and not wordy))
     return False if recurs and of_edges else _judge_text(first, columns, wordy, of_edges)
 
@@ -133,7 +133,8 @@ def _has_header_word(cell: str) -> bool:
     return bool(HEADER_WORDS.intersection(name_words(cell)))
 
 
-def _only_header_words(cell: str) -> bool:
+def only_header_words(cell: str) -> bool:
+    """Whether a cell has no word that is unusual in a header."""
     return HEADER_WORDS.issuperset(name_words(cell))
 
 

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from mmap import mmap
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from propagule.errors import InputError
 from propagule.ids import few
-from propagule.io.delimited.header import guess_header, names_columns
+from propagule.io.delimited.header import guess_header, names_columns, only_header_words
 from propagule.io.delimited.splitting import (
     DELIMITERS,
     ONE_COLUMN,
@@ -56,6 +56,7 @@ class Layout:
     by_line: bool = False  # No quote spans cells or lines.
     titles: list[str] = field(default_factory=list)  # The lines above the table, other than remarks.
     may_be_header: bool = False  # The first row is read as data, but nothing shows that it is.
+    may_be_data: bool = False  # The header of a list is one only by its looks.
 
 
 def find_layout(data: bytes | mmap, expected: Expected) -> Layout:
@@ -82,7 +83,11 @@ def find_layout(data: bytes | mmap, expected: Expected) -> Layout:
     if above and not header and expected.header is not False:
         header = _short_header(above[-1].cells, cells, delimiter, lines[above[-1].line])
         above = above[:-1] if header else above
-    is_header = _is_header(cells, expected, bool(header), lambda: count_lines(data) - first.line)
+    # Blank lines at the end may be empty rows or nothing, so the count of lines then shows nothing.
+    size = None if re.search(rb"\n\s*\n\s*$", data[-80:]) else expected.size
+    excess = None if size is None else count_lines(data) - first.line - size
+    is_header = _is_header(cells, expected, bool(header), excess)
+    may_be_data = bool(is_header) and width == 1 and excess != 1 and _may_be_item(cells, expected)
     if is_header:
         if len(cells) > 2 and _continues_header(cells[1], cells[2:]):
             first, other = (body[1], first) if names_columns(cells[1]) and all(cells[1]) else (first, body[1])
@@ -96,7 +101,7 @@ def find_layout(data: bytes | mmap, expected: Expected) -> Layout:
     names = header and [header[0].lstrip("#% "), *header[1:]]
     titles = [" ".join(filter(None, row.cells)) for row in above]
     offset = mark + sum(map(len, raw[:start]))
-    return Layout(delimiter, names, cells, width, offset, start + 1, by_line, titles, is_header is None)
+    return Layout(delimiter, names, cells, width, offset, start + 1, by_line, titles, is_header is None, may_be_data)
 
 
 def count_lines(data: bytes | mmap | memoryview) -> int:
@@ -110,7 +115,7 @@ def ragged_message(line: int, found: int, width: int) -> str:
     """What to say about a row of the wrong length."""
     return (
         f"Line {line:,} has {found:,} field{'s' * (found != 1)} where the others have {width:,}. "
-        "The file may be cut short, or a value may need quotes."
+        "The file may be cut short, a value may need quotes, or the line may be a note that you can delete."
     )
 
 
@@ -161,8 +166,11 @@ def _count_titles(rows: list[Row]) -> int:
     return 0
 
 
-def _is_header(rows: list[list[str]], expected: Expected, found: bool, lines: Callable[[], int]) -> bool | None:
-    """Whether the first row is the header, given that another was `found` above it or not. None leaves it open."""
+def _is_header(rows: list[list[str]], expected: Expected, found: bool, excess: int | None) -> bool | None:
+    """Whether the first row is the header, given that another was `found` above it or not. None leaves it open.
+
+    `excess` is how many more lines there are than the table must have rows.
+    """
     first, rest, knows = rows[0], rows[1:], expected.knows
     if expected.header is not None and not found:
         return expected.header
@@ -172,6 +180,8 @@ def _is_header(rows: list[list[str]], expected: Expected, found: bool, lines: Ca
         return False
     if knows and first[:2] == ["node", "label"]:  # As `suggest` writes it, whatever the other columns are called.
         return True
+    if len(first) == 1 and excess == 0 and _may_be_item(rows, expected):
+        return False
     if first[0].startswith("#") and not any(cell.startswith("#") for row in rest for cell in row[:2]):
         return True
     guess = guess_header(first, rest, of_edges=not expected.usual_header and not knows)
@@ -181,9 +191,18 @@ def _is_header(rows: list[list[str]], expected: Expected, found: bool, lines: Ca
         return expected.usual_header
     if not expected.usual_header:
         return None
-    if expected.size is not None and lines() - expected.size in (0, 1):
-        return lines() > expected.size
+    if excess in (0, 1):
+        return excess == 1
     raise InputError(f"It is not clear whether the first row, {few(first, 3)}, is a header. {HEADER_ADVICE}")
+
+
+def _may_be_item(rows: list[list[str]], expected: Expected) -> bool:
+    """Whether the first line of a list could be one of its items, as `Thanks` above sentences or `EGFR` above genes."""
+    (cell,), *rest = rows
+    if expected.header or expected.knows or cell.lower() in map(str.lower, expected.named):
+        return False
+    is_name = len(cell) == 1 or (names_columns([cell]) and only_header_words(cell))
+    return not is_name and 2 * sum(bool(NUMBER.fullmatch(row[0])) for row in rest) <= len(rest)
 
 
 def _continues_header(row: list[str], below: list[list[str]]) -> bool:

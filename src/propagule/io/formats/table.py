@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 from propagule.errors import InputError
 from propagule.graph.edges.columns import SAMPLE_ROWS
 from propagule.ids import few, texts
-from propagule.io.delimited.layout import Expected, Layout, find_layout
+from propagule.io.delimited.layout import HEADER_ADVICE, Expected, Layout, find_layout
 from propagule.io.delimited.parser import read_columns
 from propagule.io.delimited.splitting import DELIMITERS, Knows
 from propagule.io.formats.records import JSON, as_columns, read_json
 from propagule.io.formats.sheets import SPREADSHEETS, file_mark, read_sheet
 from propagule.io.opening import NoRowsError, declared, extension, read_lines
-from propagule.progress import advise, logger
+from propagule.progress import advise, logger, quietly
 from propagule.tables.cells import NUMBER, to_numbers
 
 Columns = dict[Hashable, pa.ChunkedArray]
@@ -135,7 +135,9 @@ def _as_frame(columns: Columns) -> pd.DataFrame:
 
 def _open_text(data: bytes | mmap, expected: Expected, path: Path) -> TableFile:
     layout = find_layout(data, expected)
-    places = _name_columns(layout)
+    places = _name_columns(layout, _filled_width(data, layout, expected))
+    if layout.may_be_data:
+        advise(f"{path.name}: The first line, {few(places)}, is taken for a header and is no row. {HEADER_ADVICE}")
     if layout.titles:  # With no header below them, they may be rows that were cut short.
         (logger.info if layout.header else advise)(f"{path.name}: Passed over the title {few(layout.titles, 3)}.")
 
@@ -154,11 +156,21 @@ def _open_text(data: bytes | mmap, expected: Expected, path: Path) -> TableFile:
     return TableFile(list(places), sample, read, True, mark, layout.may_be_header)
 
 
-def _name_columns(layout: Layout) -> dict[Hashable, int]:
-    """Distinct names for the columns, with their places. A delimiter at the end of each row makes no column."""
+def _filled_width(data: bytes | mmap, layout: Layout, expected: Expected) -> int:
+    """The number of columns. A delimiter at the end of each row makes none, which only the whole file can show."""
     width = layout.width
     while width > 1 and not any(row[width - 1] for row in [*layout.sample, layout.header] if row):
         width -= 1
+    if not (blank := list(range(width, layout.width))):
+        return width
+    with quietly():
+        columns = read_columns(data, layout, blank, is_typed_in=bool(expected.knows), keep_empty=True, size=None)
+    filled = [place for place, cells in zip(blank, columns, strict=True) if texts(cells).null_count < len(cells)]
+    return max(filled, default=width - 1) + 1
+
+
+def _name_columns(layout: Layout, width: int) -> dict[Hashable, int]:
+    """Distinct names for the first `width` columns, with their places."""
     if layout.header is None:
         return {place + 1: place for place in range(width)}
     places: dict[Hashable, int] = {}

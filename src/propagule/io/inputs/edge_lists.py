@@ -16,6 +16,7 @@ from propagule.graph.edges.edge_list import EdgeList
 from propagule.graph.edges.parsing import parse_edges
 from propagule.ids import few
 from propagule.io.delimited.layout import HEADER_ADVICE
+from propagule.io.formats.footers import without_footer
 from propagule.io.formats.table import Columns, TableFile, without_total
 from propagule.progress import advise
 from propagule.tables.cells import to_numbers
@@ -33,6 +34,7 @@ def read_edges(table: TableFile, options: dict[str, Any]) -> tuple[EdgeList, str
     columns = table.read(used, keep_empty=True)
     if nested := [name for name in used if pa.types.is_nested(columns[name].type)]:
         raise InputError(f"Column {nested[0]!r} holds lists or objects. Give each edge a row of its own.")
+    columns = without_footer(columns) if table.is_text else columns
     has_last = [columns[name][-1].is_valid for name in (chosen.source, chosen.target)]
     lone_weight = not all(has_last) and chosen.weight is not None and columns[chosen.weight][-1].is_valid
     columns = without_total(columns, [chosen.source, chosen.target], is_incomplete=lone_weight)

@@ -17,6 +17,7 @@ from propagule.graph.edges.edge_list import EdgeList
 from propagule.graph.graph import Graph
 from propagule.graph.joins import counts_rows, find_key
 from propagule.ids import make_index, texts
+from propagule.io.formats.footers import without_footer
 from propagule.io.formats.matrices import MATRICES, read_anndata, read_matrix
 from propagule.io.formats.table import Columns, open_table, without_total
 from propagule.io.inputs.rounds import LABEL_COLUMNS
@@ -97,7 +98,8 @@ def read_node_table(
             return NodeTable(len(matrix), "a matrix", values=matrix)
 
         table = open_table(path, usual_header=True, named=[id_column, *roles], size=size)
-        columns, places = _without_empty_rows(without_total(table.read(table.names, keep_empty=True)))
+        columns = table.read(table.names, keep_empty=True)
+        columns, places = _without_empty_rows(without_total(without_footer(columns) if table.is_text else columns))
         meant = resolve(table.names, list(roles))
         given = {column: roles[name] for name, column in meant.items()}
         if "label" not in given.values() and (label := first_named(table.names, LABEL_COLUMNS)) is not None:
