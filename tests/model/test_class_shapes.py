@@ -62,3 +62,13 @@ def test_scikit_learns_mark_for_the_unknown_is_not_taken_for_a_class(kind):
     with pytest.raises(pg.InputError, match="use None"):
         pg.classify(graph, np.array([0, -1, -1, -1, -1, 1]).astype(kind))
     assert len(pg.classify(graph, np.array([1, -1, -1, -1, -1, 1]).astype(kind)).classes) == 2
+
+
+@pytest.mark.parametrize(("each", "wrong"), [(5, 0), (10, 0), (10, 2)])
+@pytest.mark.parametrize("seed", range(3))
+def test_straight_borders_that_fit_the_labels_do_not_cut_the_ends_off_moons(each, wrong, seed):
+    points, truth = make_moons(500, noise=0.05, random_state=seed)
+    rows = np.concatenate([np.flatnonzero(truth == code)[:each] for code in (0, 1)])
+    labels = dict(zip(rows.tolist(), truth[rows] ^ np.isin(np.arange(2 * each), [0, each][:wrong]), strict=True))
+    result = pg.classify(pg.Graph.from_features(points), labels)
+    assert (result.labels == truth)[~result.given].mean() > 0.99

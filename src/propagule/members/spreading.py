@@ -33,6 +33,13 @@ class Spreading(Member):
         typical = typical_contrast(scores, own)
         return levelled(self.grouped.expand(scores, rows), typical)
 
+    def cut(self, labels: Labels) -> float:
+        """The share of the edges' weight that joins nodes of different likeliest classes."""
+        edges = self.grouped.edges
+        scores = self.spread(edges, self.grouped.labels(labels))
+        marks = np.eye(scores.shape[1], dtype=np.float32)[scores.argmax(axis=1)]
+        return float(np.einsum("ij,ij->", edges.product(marks), 1 - marks) / (edges.degrees.sum() or 1))
+
     def spread(self, edges: Engine, labels: Labels) -> np.ndarray:
         """Scores for all nodes of the `edges`."""
         raise NotImplementedError

@@ -19,8 +19,8 @@ from propagule.members.relevance import Relevance
 from propagule.members.ridge import KernelRidge, LinearRidge
 from propagule.model.targets.classes.calibration import Calibration, calibrate
 from propagule.model.targets.classes.given import Given
+from propagule.model.targets.classes.priors import plain_clusters, steadiness
 from propagule.model.targets.classes.stacking import prior_weights, stack
-from propagule.progress import quietly
 
 # Members that lean on the unlabelled nodes, and so work from a single label.
 SEMI_SUPERVISED = (
@@ -50,8 +50,6 @@ SUPERVISED = (
 ENOUGH = 10
 # Members that look for clusters blur classes of fewer nodes than this, and there start with under half of their prior.
 SMALLEST_CLUSTER = 12
-# A member that gives the same answers from both halves of a few labels has e to this power times the prior.
-STEADY = 10.0
 # A member with a smaller share of the weight is not run on all nodes.
 SLIGHT = 0.03
 # The least weight of a doubted label, so that no class vanishes.
@@ -90,8 +88,9 @@ class Classes:
             self.scales[member] = _centre(scores) * (len(codes) / max(len(judged), 1)) ** 0.5
             scores /= self.scales[member] or 1
         priors = np.array([member.prior for member in members])
-        steadied = priors * self._steadiness(members, folds)
-        priors = steadied * priors.sum() / steadied.sum()
+        suited = priors * steadiness(members, self.labels, folds, self.probes)
+        suited *= plain_clusters(members, self.labels, held, judged)
+        priors = suited * priors.sum() / suited.sum()
         stacked = stack(held, codes, judged, priors)
         offsets = (stacked.sizes * np.log1p(self.labels.counts)).astype(np.float32)
         calibration = calibrate(stacked.logits, offsets, codes, judged)
@@ -104,23 +103,6 @@ class Classes:
         )
         kept *= weights.sum() / kept.sum()
         return ClassBlend(kept, trust, offsets, stacked.sizes, stacked.logits, judged, calibration)
-
-    def _steadiness(self, members: Sequence[Member], folds: np.ndarray) -> np.ndarray | float:
-        """A factor on each prior, for when two or three labels a class are too few to judge the members by.
-
-        A member that suits the data says much the same of the unlabelled nodes from either half of the labels. That
-        tells shapes from blobs in a table. In a network it would only favour the members that read degrees.
-        """
-        strength = STEADY * min(4 - len(folds) / len(self.labels.counts), 2) / 2
-        if strength <= 0 or folds.max() < 1 or any(member.view.kind == "network" for member in members):
-            return 1.0
-        halves = [self.labels.weighted((folds < 0) | (folds % 2 == half)) for half in (0, 1)]
-        if not all(half.counts.all() for half in halves):
-            return 1.0
-        with quietly():
-            found = [[member.predict(half, self.probes) for member in members] for half in halves]
-        agreements = [(one.argmax(axis=1) == other.argmax(axis=1)).mean() for one, other in zip(*found, strict=True)]
-        return np.exp(strength * np.array(agreements))
 
     def rescale(self, member: Member, scores: np.ndarray) -> np.ndarray:
         """A member that is louder on all nodes than on the hidden labels is extrapolating, and is toned down."""
