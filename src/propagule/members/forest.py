@@ -14,8 +14,6 @@ from propagule.members.member import Member, Rows
 
 # Trees, and the most labels that all of them together are grown on.
 TREES, MOST_DRAWS = 128, 100_000
-# Random splits that are tried at a node, in units of √columns. Few of the columns may bear on the labels.
-TRIES = 8.0
 # The labels of a mixed leaf that vote.
 VOTERS = 16
 
@@ -27,6 +25,9 @@ class Forest(Member):
     variance that it removes, of a few random ones. Those fall between the values of two labels, so no scaling of a
     column matters. The trees that were not grown on a label score it, so no folds are needed.
     """
+
+    # Random splits that are tried at a node, in units of √columns. Few of the columns may bear on the labels.
+    TRIES = 8.0
 
     def __init__(self, view: View, labels: Labels, prior: float = 1.0) -> None:
         super().__init__(view, labels, prior)
@@ -65,7 +66,7 @@ class Forest(Member):
         # cut, a leaf has 1 ÷ the weight of its voters.
         nodes, cuts = np.zeros((trees, 2 * sizes.max(), 4), np.int32), np.zeros((trees, 2 * sizes.max()), np.float32)
         nodes[:, 0, 3] = sizes
-        tries = 2 + int(TRIES * self.known.shape[1] ** 0.5)
+        tries = 2 + int(self.TRIES * self.known.shape[1] ** 0.5)
         data = self.known, self.codes, self.values, np.maximum(labels.weights, 1)
 
         def grow(part: slice) -> None:

@@ -19,6 +19,12 @@ PEERS = 2
 UNHEARD = 2.0**-30
 
 
+class _MildForest(Forest):
+    """Tries few splits. Confirmed leads were picked for some column, which greedy trees would then overrate."""
+
+    TRIES = 4.0
+
+
 class BackgroundForest(Member):
     """A forest on the labels that have a weight, so that the others do not change its random draws.
 
@@ -46,7 +52,7 @@ class BackgroundForest(Member):
         def build() -> tuple[Forest, Labels]:
             kept = (labels.weights > UNHEARD) | (labels.targets[:, 0] > 0)
             used = Labels(labels.rows[kept], labels.targets[kept], labels.weights[kept])
-            return Forest(self.view, used), used
+            return _MildForest(self.view, used), used
 
         return labels.shared(self, build)
 
