@@ -9,7 +9,7 @@ from scipy import sparse
 
 import propagule as pg
 
-# These played no part in choosing the default ranker or its constants.
+# No constant of the default ranker was tuned to these.
 HELD_OUT = ("tolokers", "churn_mlc", "hypothyroid")
 
 

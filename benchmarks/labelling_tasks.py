@@ -20,7 +20,7 @@ from propagule.graph.planted import planted_adjacency
 SETTINGS = {"2": (2, 0.0), "5": (5, 0.0), "10": (10, 0.0), "20": (20, 0.0), "10, 30% wrong": (10, 0.3)}
 NOISY = "10, 30% wrong"
 FIELD_SETTINGS = {"10": (10, 0.0), "50": (50, 0.0), "50, 20% wrong": (50, 0.2)}
-# These field sets played no part in choosing the default classifier or its constants.
+# These field sets were kept out while the classifier's design and most of its constants were chosen.
 HELD_OUT = (
     *field_sets.HELD_OUT,
     "twitch_engb",

@@ -54,7 +54,7 @@ def peers(root: Path) -> None:
 
 
 def unseen(root: Path) -> None:
-    """Graphs that no constant was tuned on."""
+    """Generated graphs that no constant was tuned on, and DBLP."""
     import pygrank
 
     results = {}
