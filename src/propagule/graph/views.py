@@ -58,6 +58,10 @@ class View:
         """Float32, with a row for each node."""
         return self.build()
 
+    def as_kind(self, kind: str) -> "View":
+        """The same points, for the members that read another `kind` of view."""
+        return View(self.name, kind, partial(getattr, self, "points"))
+
 
 def views_of(graph: Graph) -> list[View]:
     """Every view that `graph` offers."""
@@ -134,12 +138,8 @@ def _views(graph: Graph) -> list[View]:
     name = wide[0].name if len(wide) == 1 else "all columns and degrees"
     views += [*wide, everything := View(name, "all columns", partial(_side_by_side, wide))]
     if not layers:
-        return views + [_alias(view, "measures") for view in views if view.kind == "attributes"]
-    return [*views, _alias(everything, "measures" if len(wide) > 1 else "bare degrees")]
-
-
-def _alias(view: View, kind: str) -> View:
-    return View(view.name, kind, partial(getattr, view, "points"))
+        return views + [view.as_kind("measures") for view in views if view.kind == "attributes"]
+    return [*views, everything.as_kind("measures" if len(wide) > 1 else "bare degrees")]
 
 
 def _table_views(features: Any) -> list[View]:

@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
-from propagule.engine.blocks import fill
+from propagule.engine.blocks import add_scaled
 from propagule.engine.threads import serial_blas
 from propagule.graph.graph import Graph
 from propagule.graph.views import View, node_keys, views_of
@@ -95,11 +95,8 @@ def fit(graph: Graph, target: Target[Weighed], views: Sequence[View] | None = No
         with stage("Scoring every node", int(np.count_nonzero(blend.weights))) as advance, quietly():
             for index in np.flatnonzero(blend.weights):
                 member = members[index]
-                _add(scores, float(blend.weights[index]), target.rescale(member, member.predict(trusted, slice(None))))
+                weight = float(blend.weights[index])
+                add_scaled(scores, weight, target.rescale(member, member.predict(trusted, slice(None))))
                 advance(1)
     # A fresh copy of the labels lets go of the work that the members shared.
     return Model(graph, members, trusted.weighted(trusted.weights), folds, blend, scores)
-
-
-def _add(total: np.ndarray, weight: float, scores: np.ndarray) -> None:
-    fill(total, lambda rows: total[rows] + weight * scores[rows])

@@ -80,7 +80,7 @@ def _lack_century(words: pa.Array) -> np.ndarray:
 
 
 def parse_dates(words: pa.Array, day_first: bool) -> np.ndarray:
-    """Factorized in lower case as seconds since 1970, with NaN for those that are no date."""
+    """Words in lower case as seconds since 1970, with NaN for those that are no date."""
     spaced = pc.replace_substring_regex(words, r"([a-z]/?\d{4}):", r"\1 ")  # As in web logs: 06/jan/2021:12:00:00.
     text = pd.Series(pd.array(spaced, dtype=TEXT))
     text = text.mask(text.str.fullmatch(_CLOCK), "1970-01-01 " + text).str.upper()

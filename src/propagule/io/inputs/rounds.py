@@ -70,7 +70,7 @@ def follow_rows(rows: np.ndarray, round_: Columns, table: Columns) -> np.ndarray
 
 
 def _comparable(column: pa.ChunkedArray) -> pa.Array:
-    """AnnDataFile without what saving from a spreadsheet changes: spacing, letter case and the spelling of numbers."""
+    """Cells without what saving from a spreadsheet changes: spacing, letter case and the spelling of numbers."""
     cells = pc.replace_substring_regex(fold(unescape(texts(column))), r"\s+", " ").fill_null("").dictionary_encode()
     spelt = cells.dictionary.to_pylist()
     for place, cell in enumerate(spelt):

@@ -91,7 +91,7 @@ class SeedTarget:
             narrow = [view for view in views if view.kind == "attributes" and view.points.shape[1] <= WIDEST]
             # The first components are the whole table's, and any others those of its texts and embeddings.
             narrow += [view for view in views if view.kind == "components"][len(narrow) :]
-            own += [View(view.name, f"narrow {view.kind}", partial(getattr, view, "points")) for view in narrow]
+            own += [view.as_kind(f"narrow {view.kind}") for view in narrow]
         shared = [each.edges for each in channels_of(graph) if each.link and each.layer and not each.layer.link]
         if shared:
             views = [
