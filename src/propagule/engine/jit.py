@@ -54,6 +54,14 @@ def _prefetch(_: Any, array: Any, place: Any) -> Any:
 prefetch: Any = intrinsic(_prefetch) if COMPILED else lambda array, place: None
 
 
+def _lowest_bit(_: Any, bits: Any) -> Any:
+    """In a kernel, the place of the lowest bit that is set."""
+    return bits(bits), lambda context, builder, signature, arguments: builder.cttz(*arguments, cgutils.true_bit)
+
+
+lowest_bit: Any = intrinsic(_lowest_bit) if COMPILED else lambda bits: np.uint64(int(bits & -bits).bit_length() - 1)
+
+
 class _CompileNotice(event.Listener):
     """Says once that the wait is for the compiler. Numba sends no event when it finds a kernel in its cache."""
 

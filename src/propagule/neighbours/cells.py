@@ -7,7 +7,7 @@ from scipy import sparse
 
 from propagule.engine.sampling import sample_rows
 from propagule.engine.threads import parallel_map, spans
-from propagule.neighbours.nearest import Neighbours, exhaustive, offer
+from propagule.neighbours.nearest import Neighbours, exhaustive, no_keys, offer
 from propagule.progress import stage
 
 # Points a cell, at least: few enough to follow the data closely, and enough for BLAS to run at full speed.
@@ -56,7 +56,7 @@ class Cells:
         return found
 
     def _search(self, queries: np.ndarray, count: int, probes: int) -> np.ndarray:
-        best = Neighbours.empty(len(queries), count)
+        best = no_keys(len(queries), count)
         visits = exhaustive(queries, self.centres, probes).rows
         # The nearest cells go first, after which few other points pass the bar.
         for cells in (visits[:, :1], visits[:, 1:]):
@@ -66,9 +66,10 @@ class Cells:
                     names = self.members[self.starts[cell] : self.starts[cell + 1]]
                     asking = visitors.indices[visitors.indptr[cell] : visitors.indptr[cell + 1]].astype(np.int64)
                     offer(best, queries, asking, self.points.take(names, axis=0), names)
-        if len(short := np.flatnonzero(best.rows[:, -1] < 0)):  # Their cells held too few points.
-            best.rows[short] = exhaustive(queries[short], self.points, count).rows
-        return best.rows
+        rows = Neighbours.of(best).rows
+        if len(short := np.flatnonzero(rows[:, -1] < 0)):  # Their cells held too few points.
+            rows[short] = exhaustive(queries[short], self.points, count).rows
+        return rows
 
 
 def _nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:

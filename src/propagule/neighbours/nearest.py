@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from propagule.engine.jit import kernel
+from propagule.engine.jit import kernel, lowest_bit
 from propagule.engine.threads import parallel_map, spans
 
 # One product of this many queries and points stays in a core's cache.
@@ -19,15 +19,21 @@ class Neighbours(NamedTuple):
     distances: np.ndarray
 
     @classmethod
-    def empty(cls, queries: int, count: int) -> "Neighbours":
-        return cls(np.full((queries, count), -1, np.int32), np.full((queries, count), np.inf, np.float32))
+    def of(cls, keys: np.ndarray) -> "Neighbours":
+        """From sorted keys, each a distance's bits above a row's. They sort by distance, and then by row."""
+        return cls(keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32))
 
     def first(self, count: int) -> "Neighbours":
         return Neighbours(self.rows[:, :count], self.distances[:, :count])
 
 
-def offer(best: Neighbours, queries: np.ndarray, asking: np.ndarray, points: np.ndarray, names: np.ndarray) -> None:
-    """Let each query in `asking` keep those of the `points` that are nearer than its `best` so far.
+def no_keys(queries: int, count: int) -> np.ndarray:
+    """Empty lists for `Neighbours.of`: the row −1 at an infinite distance."""
+    return np.full((queries, count), int(np.float32(np.inf).view(np.int32)) << 32 | 0xFFFFFFFF)
+
+
+def offer(best: np.ndarray, queries: np.ndarray, asking: np.ndarray, points: np.ndarray, names: np.ndarray) -> None:
+    """Let each query in `asking` keep those of the `points` that are nearer than its `best` keys so far.
 
     Distances come from |q|² + |p|² − 2 q·p. Measured from the centre of the points, that does not cancel to noise.
     """
@@ -37,7 +43,7 @@ def offer(best: Neighbours, queries: np.ndarray, asking: np.ndarray, points: np.
         local *= -2
         for part in spans(len(asking), TILE_QUERIES):
             moved, query_norms = _centred(queries, asking[part], centre)
-            _keep(moved @ local.T, query_norms, norms, asking[part], names[tile], *best)
+            _keep(moved @ local.T, query_norms, norms, asking[part], names[tile], best)
 
 
 def _centred(points: np.ndarray, rows: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -49,26 +55,26 @@ def _centred(points: np.ndarray, rows: np.ndarray, centre: np.ndarray) -> tuple[
 
 def exhaustive(queries: Any, points: Any, count: int) -> Neighbours:
     """The nearest `points` to each query, by trying them all."""
-    best = Neighbours.empty(queries.shape[0], count)
+    best = no_keys(queries.shape[0], count)
     names = np.arange(points.shape[0], dtype=np.int32)
     if not sparse.issparse(points):
         everyone = np.arange(len(queries))
         parts = spans(len(queries), min(max(len(queries) // 2 + 1, 128), 2048))
         parallel_map(lambda part: offer(best, queries, everyone[part], points, names), parts)
-        return best
+        return Neighbours.of(best)
     norms, query_norms, doubled = squared_norms(points), squared_norms(queries), sparse.csr_array(-2 * points.T)
 
     def scan(part: slice) -> None:
         products = (queries[part] @ doubled).toarray()
-        _keep(products, query_norms[part], norms, np.arange(part.start, part.stop), names, *best)
+        _keep(products, query_norms[part], norms, np.arange(part.start, part.stop), names, best)
 
     parallel_map(scan, spans(queries.shape[0], 2**22 // points.shape[0]))
-    return best
+    return Neighbours.of(best)
 
 
 def measure(queries: Any, points: Any, candidates: np.ndarray, order: np.ndarray) -> Neighbours:
     """The candidates of each query, sorted by exact distance. Queries in a coherent `order` share cached points."""
-    result = Neighbours.empty(*candidates.shape)
+    result = Neighbours(np.empty_like(candidates), np.empty(candidates.shape, np.float32))
 
     def run(part: slice) -> None:
         asking = order[part]
@@ -78,12 +84,8 @@ def measure(queries: Any, points: Any, candidates: np.ndarray, order: np.ndarray
         else:
             distances = np.empty(rows.shape, np.float32)
             _distances(queries[asking], points, rows, distances)
-        # A distance's bits sort as the distance does, so one sort of integers orders by distance and then by row.
         keys = np.sort(distances.view(np.int32).astype(np.int64) << 32 | rows, axis=1)
-        result.rows[asking], result.distances[asking] = (
-            keys & 0xFFFFFFFF,
-            (keys >> 32).astype(np.int32).view(np.float32),
-        )
+        result.rows[asking], result.distances[asking] = Neighbours.of(keys)
 
     parallel_map(run, spans(len(order), 1024))
     return result
@@ -113,33 +115,29 @@ def _keep(
     norms: np.ndarray,
     asking: np.ndarray,
     names: np.ndarray,
-    rows: np.ndarray,
-    distances: np.ndarray,
+    keys: np.ndarray,
 ) -> None:
-    """Insert into each query's sorted list the points that are nearer than its last."""
-    last = rows.shape[1] - 1
+    """Insert into each query's sorted `keys` the points that are nearer than its last.
+
+    Both loops vectorise, and so have no branch to mispredict: one marks which of 64 points pass, and one inserts.
+    """
+    one, width, last = np.uint64(1), np.uint64(len(norms)), keys.shape[1] - 1
     for i in range(len(asking)):
-        query = asking[i]
-        bar = distances[query, last] - query_norms[i]
-        # Most points fail. Counting those that pass vectorises, and lets the search below stop early or never start.
-        passing = 0
-        for j in range(len(norms)):
-            passing += products[i, j] + norms[j] < bar
-        j = 0
-        while passing > 0 and j < len(norms):
-            if products[i, j] + norms[j] < bar:
-                passing -= 1
-                distance = products[i, j] + norms[j] + query_norms[i]
-                if distance < distances[query, last]:
-                    place = last
-                    while place > 0 and distances[query, place - 1] > distance:
-                        distances[query, place], rows[query, place] = (
-                            distances[query, place - 1],
-                            rows[query, place - 1],
-                        )
-                        place -= 1
-                    distances[query, place], rows[query, place] = distance, names[j]
-            j += 1
+        query, start = np.uint64(asking[i]), np.uint64(0)
+        while start < width:
+            bar, passing = np.int32(keys[query, last] >> 32).view(np.float32) - query_norms[i], np.uint64(0)
+            for j in range(min(np.uint64(64), width - start)):
+                at = start + np.uint64(j)
+                passing |= np.uint64(products[i, at] + norms[at] < bar) << np.uint64(j)
+            while passing:
+                at = start + lowest_bit(passing)
+                passing &= passing - one
+                distance = np.float32(max(products[i, at] + norms[at] + query_norms[i], 0))
+                before = key = np.int64(distance.view(np.int32)) << 32 | names[at]
+                for place in range(keys.shape[1]):
+                    held = keys[query, place]
+                    keys[query, place], before = min(held, max(before, key)), held
+            start += np.uint64(64)
 
 
 @kernel
