@@ -15,6 +15,7 @@ from propagule.members.forest import Forest
 from propagule.members.labels import Labels
 from propagule.members.mixture import Mixture
 from propagule.members.ridge import KernelRidge, LinearRidge
+from propagule.members.spread import Spread
 
 ROWS, CODES = np.arange(0, 90, 5), np.arange(0, 90, 5) // 30
 LABELS = Labels(ROWS, np.eye(3, dtype=np.float32)[CODES], np.resize(np.float32([1, 0.5, 0, 1]), 18))
@@ -50,7 +51,9 @@ def test_nearby_solves_its_equation(network):
     ties[ROWS] = nearby.TIE * LABELS.weights * w.sum(axis=1)[ROWS]
     y[ROWS] = LABELS.targets - np.average(LABELS.targets, axis=0, weights=LABELS.weights)
     expected = np.linalg.solve(np.diag(w.sum(axis=1) / nearby.NEAR + ties) - w, ties[:, None] * y)
-    np.testing.assert_allclose(nearby.nearby(engine, LABELS), expected, atol=1e-4)
+    np.testing.assert_allclose(
+        nearby.Nearby(View("edges", "network", lambda: engine), LABELS).spread(engine, [LABELS])[0], expected, atol=1e-4
+    )
 
 
 @pytest.mark.usefixtures("_exact")
@@ -64,9 +67,30 @@ def test_consensus_follows_its_equations(network):
         q[ROWS] += LABELS.weights[:, None] * (LABELS.targets - q[ROWS])
         q -= consensus.CENTRING * np.average(q, axis=0, weights=d) + (1 - consensus.CENTRING) / 3
         u = np.linalg.solve(np.diag(d / consensus.ROUND) - w, d[:, None] * q)
-    scores, reached = consensus.consensus(engine, LABELS.weighted(LABELS.weights))
+    (scores,), reached = consensus.consensus(engine, [LABELS.weighted(LABELS.weights)])
     np.testing.assert_allclose(scores, u, atol=5e-3)
     assert reached.all()
+
+
+@pytest.mark.parametrize(
+    ("member", "kind"),
+    [
+        (consensus.Consensus, "network"),
+        (blocks.Blocks, "network"),
+        (nearby.Nearby, "nearest rows"),
+        (Spread, "network"),
+        (Mixture, "components"),
+        (Mixture, "smoothed"),
+    ],
+)
+@pytest.mark.usefixtures("_exact")
+def test_a_batch_of_labels_gives_what_each_would_alone(member, kind):
+    graph = pg.planted_graph((30, 30, 30), within=8, between=2)[0].with_features(POINTS)
+    built = member(next(view for view in views_of(graph) if view.kind == kind), LABELS)
+    weights, rows = np.random.default_rng(0).random((3, 18)), [slice(None), ROWS, np.arange(50, 60)]
+    together = built.predict_each([LABELS.weighted(own) for own in weights], rows)
+    for found, own, asked in zip(together, weights, rows, strict=True):
+        np.testing.assert_allclose(found, built.predict(LABELS.weighted(own), asked), atol=2e-3)
 
 
 def test_the_block_model_learns_that_unlike_nodes_link():

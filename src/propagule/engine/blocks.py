@@ -11,6 +11,8 @@ from propagule.engine.threads import parallel_map, spans
 CACHED = 60_000
 # Rows that a dense matrix product needs to run at full speed.
 FEWEST_ROWS = 256
+# Rows of up to this many values are quicker to work on a column at a time.
+SHORT_ROW = 32
 
 
 def fill(out: np.ndarray, function: Callable[[slice], np.ndarray], cost: int = 0) -> np.ndarray:
@@ -37,5 +39,5 @@ def row_sums(values: np.ndarray) -> np.ndarray:
 
 
 def row_peaks(values: np.ndarray) -> np.ndarray:
-    """Each row's largest value, as a column. Short rows are much faster to compare a column at a time."""
-    return (reduce(np.maximum, values.T) if values.shape[1] <= 32 else values.max(axis=1))[:, None]
+    """Each row's largest value, as a column."""
+    return (reduce(np.maximum, values.T) if values.shape[1] <= SHORT_ROW else values.max(axis=1))[:, None]

@@ -24,10 +24,10 @@ def combine(engines: Sequence[Engine], factors: Iterable[float]) -> Engine:
     Matrices in this process merge into one, and so do link layers. What remains is summed product by product.
     """
     terms = [term for engine, factor in zip(engines, factors, strict=True) if factor for term in _terms(engine, factor)]
-    local = [(part.rows.matrix(), factor) for part, factor in terms if isinstance(part, LocalEngine)]
+    local = [(part, factor) for part, factor in terms if isinstance(part, LocalEngine)]
     links = [(part, factor) for part, factor in terms if isinstance(part, LinkEngine)]
     if len(local) > 1 or (local and len(terms) == 1 and local[0][1] != 1):
-        merged = LocalEngine(reduce(add, (matrix * np.float64(factor) for matrix, factor in local)))
+        merged = LocalEngine(reduce(add, (part.rows.matrix() * np.float64(factor) for part, factor in local)))
         terms = [(merged, 1.0), *(term for term in terms if not isinstance(term[0], LocalEngine))]
     if len(links) > 1 or (links and links[0][1] != 1):
         held = sparse.hstack([part.held.matrix(len(part.weights)) for part, _ in links], format="csr")

@@ -1,6 +1,7 @@
 """The product of a sparse matrix with a block of columns, where nearly all of the time goes."""
 
 import math
+from collections.abc import Callable
 from itertools import product
 from typing import Any
 
@@ -20,9 +21,9 @@ CACHE_BYTES, AHEAD = 4_000_000, 160
 CACHE_LINE = 64
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """Zeros that start on a cache line. A product reads such a block faster: its rows straddle fewer lines."""
-    room = np.zeros(math.prod(shape) + CACHE_LINE, dtype)
+def aligned(shape: tuple[int, ...], dtype: DTypeLike, make: Callable[..., np.ndarray] = np.empty) -> np.ndarray:
+    """A block that starts on a cache line. A product reads it faster: its rows straddle fewer lines."""
+    room = make(math.prod(shape) + CACHE_LINE, dtype)
     start = -room.ctypes.data % CACHE_LINE // room.itemsize
     return room[start : start - CACHE_LINE].reshape(shape)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from propagule.engine.jit import kernel
-from propagule.engine.product import aligned_zeros
+from propagule.engine.product import aligned
 from propagule.engine.rows import SparseRows
 
 # Pushing a value along an edge costs about this many times as much as pulling it does, on all threads.
@@ -25,7 +25,7 @@ def product(edges: SparseRows, rows: np.ndarray, block: np.ndarray, out: np.ndar
     """W @ block, for a symmetric W and a `block` that is zero outside these `rows`."""
     precision = np.float32 if block.dtype == np.float32 else np.float64
     if out is None:
-        out = aligned_zeros(block.shape, precision)
+        out = aligned(block.shape, precision, np.zeros)
     else:
         out.fill(0)
     values = block.reshape(edges.count, -1)[rows].astype(precision, order="C")

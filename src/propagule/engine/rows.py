@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from propagule.engine.jit import COMPILED
-from propagule.engine.product import AHEAD, CACHE_BYTES, aligned_zeros, multiply_rows
+from propagule.engine.product import AHEAD, CACHE_BYTES, aligned, multiply_rows
 from propagule.engine.threads import parallel_map, spans
 
 # Entries that are worth handing to another thread: about 0.1 ms of work.
@@ -91,7 +91,7 @@ class SparseRows:
         weights = self._single_weights if single else self._double_weights
         columns = np.require(block.reshape(len(block), -1), weights.dtype, ["C", "W"])
         if out is None:
-            out = aligned_zeros((self.count, *block.shape[1:]), weights.dtype)
+            out = aligned((self.count, *block.shape[1:]), weights.dtype)
         target = out.reshape(self.count, columns.shape[1])
         if not COMPILED:
             target[:] = self.matrix(len(columns)) @ columns

@@ -1,5 +1,7 @@
 """The member that learns which classes link to which."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from propagule.engine.blocks import fill, row_peaks
@@ -19,11 +21,14 @@ MOST_CLASSES = 100
 class Blocks(Member):
     """See `blocks`."""
 
-    def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
-        start, reached = consensus(self.view.edges, labels)
-        if start.shape[1] > MOST_CLASSES or not self.view.edges.degrees[reached].any():
-            return np.zeros_like(start[rows])
-        return blocks(self.view.edges, labels, start, reached)[rows]
+    def predict_each(self, batch: Sequence[Labels], rows: Sequence[Rows]) -> list[np.ndarray]:
+        edges = self.view.edges
+        return [
+            blocks(edges, labels, start, reached)[own]
+            if start.shape[1] <= MOST_CLASSES and edges.degrees[reached].any()
+            else np.zeros_like(start[own])
+            for labels, own, start, reached in zip(batch, rows, *consensus(edges, batch), strict=True)
+        ]
 
 
 def blocks(engine: Engine, labels: Labels, start: np.ndarray, reached: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from propagule.engine.blocks import fill
-from propagule.engine.product import aligned_zeros
+from propagule.engine.product import aligned
 from propagule.members.group import Group
 from propagule.members.places import Places, count_above, tie_limits
 from propagule.members.seeds import Seeds
@@ -149,7 +149,7 @@ def grown(seeded: Committee) -> Committee:
 
 def surroundings(walks: WalkOperator, values: np.ndarray) -> np.ndarray:
     """The mean of `values` over the steps of a short walk from each node: (P + P² + 2P³) ÷ 4, by Horner's rule."""
-    total = np.multiply(values, 2, out=aligned_zeros(values.shape, values.dtype))
+    total = np.multiply(values, 2, out=aligned(values.shape, values.dtype))
     for _ in range(2):
         total = walks.average(total)
         total += values

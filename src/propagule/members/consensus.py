@@ -1,5 +1,7 @@
 """The consensus, which grows from Poisson learning and takes the classes for clusters of the graph."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from propagule.engine.blocks import fill
@@ -24,26 +26,31 @@ class Consensus(Spreading):
     are few.
     """
 
-    def spread(self, edges: Engine, labels: Labels) -> np.ndarray:
-        return consensus(edges, labels)[0]
+    def spread(self, edges: Engine, batch: Sequence[Labels]) -> np.ndarray:
+        return consensus(edges, batch)[0]
 
 
-def consensus(engine: Engine, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
-    """The scores of `Consensus` for all nodes, and which nodes a label reaches. Other members start from them."""
+def consensus(engine: Engine, batch: Sequence[Labels]) -> tuple[np.ndarray, np.ndarray]:
+    """For each labels of the `batch`, the scores of all nodes, and which are reached. Other members start from them."""
 
     def run() -> tuple[np.ndarray, np.ndarray]:
-        scores, flow = poisson_flow(engine, labels)
-        volume = engine.degrees.astype(np.float32) * (flow > 0)
-        for _ in range(ROUNDS if volume.any() else 0):
-            scores = _round(engine, labels, scores, volume)
-        return scores, flow > 0
+        scores, reached = poisson_flow(engine, batch)
+        volumes = engine.degrees.astype(np.float32)[:, None] * reached
+        for _ in range(ROUNDS if volumes.any() else 0):
+            scores = _round(engine, batch, scores, volumes)
+        return scores.swapaxes(0, 1), reached.T
 
-    return labels.shared((consensus, id(engine)), run)
+    return batch[0].shared((consensus, id(engine), len(batch)), run)
 
 
-def _round(engine: Engine, labels: Labels, scores: np.ndarray, volume: np.ndarray) -> np.ndarray:
-    """The next u."""
-    shares = labels.imposed(fill(np.empty_like(scores), lambda rows: softmax(standardised(scores[rows]))))
-    mean = CENTRING * (volume @ shares) / volume.sum() + (1 - CENTRING) / shares.shape[1]
-    sources = fill(shares, lambda rows: (shares[rows] - mean) * volume[rows, None])
-    return solve(engine, engine.degrees / ROUND, sources, ROUND_TOLERANCE, ROUND_STEPS)
+def _round(engine: Engine, batch: Sequence[Labels], scores: np.ndarray, volumes: np.ndarray) -> np.ndarray:
+    """The next u, from the last, which is overwritten. Both are nodes × labels of the `batch` × classes."""
+    rows, means = scores.reshape(-1, scores.shape[2]), np.empty(scores.shape[1:], np.float32)
+    shares = fill(rows, lambda part: softmax(standardised(rows[part]))).reshape(scores.shape)
+    for place, labels in enumerate(batch):
+        means[place] = volumes[:, place] @ labels.imposed(shares[:, place]) / (volumes[:, place].sum() or 1)
+    means = CENTRING * means + (1 - CENTRING) / scores.shape[2]
+    sources = fill(
+        shares, lambda part: (shares[part] - means) * volumes[part].repeat(scores.shape[2]).reshape(-1, *means.shape)
+    ).reshape(engine.size, -1)
+    return solve(engine, engine.degrees / ROUND, sources, ROUND_TOLERANCE, ROUND_STEPS).reshape(scores.shape)

@@ -1,10 +1,12 @@
 """What the members that spread labels along edges have in common."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from propagule.engine.blocks import fill
 from propagule.engine.protocol import Engine
-from propagule.engine.softmax import contrast, row_sizes
+from propagule.engine.softmax import centred, row_sizes
 from propagule.members.labels import Labels
 from propagule.solvers import extend_to_far_nodes, solve
 from propagule.solvers.far import MARGIN
@@ -13,32 +15,55 @@ from propagule.solvers.far import MARGIN
 WIDE = 0.998
 
 
-def poisson_flow(engine: Engine, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
-    """Poisson learning with a slight decay, u = (D/α − W)⁻¹ (y − ȳ), and the flow from all labels alike.
+def poisson_flow(engine: Engine, batch: Sequence[Labels]) -> tuple[np.ndarray, np.ndarray]:
+    """Poisson learning with a slight decay, u = (D/α − W)⁻¹ (y − ȳ), and which nodes have a path to a label.
 
-    That flow is positive exactly at the nodes that have a path to a label.
+    They are nodes × labels of the `batch` × classes, and nodes × labels of the `batch`.
     """
-    # A class with n labels pushes as √n: more labels hint at a larger class, but may only mean a keener labeller.
-    weights = labels.weights / (labels.targets @ np.sqrt(labels.counts))
-    sources = np.zeros((engine.size, labels.targets.shape[1] + 1), np.float32)
-    sources[labels.rows, :-1] = labels.centred(weights) * weights[:, None]
-    sources[labels.rows, -1] = weights
-    flow = solve(engine, engine.degrees / WIDE, sources, spread_tolerance(engine, labels))
-    flow, reached = extend_to_far_nodes(engine, flow, _resolution(flow[:, -1]) / MARGIN, labels.rows[weights > 0])
-    total = np.maximum(flow[:, -1], np.finfo(np.float32).tiny) * reached
-    return flow[:, :-1] / (total.max() or 1), total
+    # A last column holds the flow from all labels alike.
+    sources = np.zeros((engine.size, len(batch), batch[0].targets.shape[1] + 1), np.float32)
+    for place, labels in enumerate(batch):
+        # A class with n labels pushes as √n: more labels hint at a larger class, but may only mean a keener labeller.
+        weights = labels.weights / (labels.targets @ np.sqrt(labels.counts))
+        sources[labels.rows, place] = np.column_stack([labels.centred(weights) * weights[:, None], weights])
+    tolerance = spread_tolerance(engine, batch[0])
+    flows = solve(engine, engine.degrees / WIDE, sources.reshape(engine.size, -1), tolerance).reshape(sources.shape)
+    scores, reached = np.empty_like(flows[:, :, :-1]), np.empty(flows.shape[:2], bool)
+    for place, labels in enumerate(batch):
+        flow, sure = flows[:, place], labels.rows[labels.weights > 0]
+        flow, reached[:, place] = extend_to_far_nodes(engine, flow, _resolution(flow[:, -1]) / MARGIN, sure)
+        np.divide(flow[:, :-1], max(flow[:, -1].max(), np.finfo(np.float32).tiny), out=scores[:, place])
+    return scores, reached
 
 
-def typical_contrast(scores: np.ndarray, labels: Labels) -> np.floating:
-    """The mean root mean square of the unlabelled rows that are not flat. Each row's mean is taken off, in place."""
-    sizes = fill(np.empty((len(scores), 1), np.float32), lambda part: contrast(scores[part]), scores.shape[1])[:, 0]
-    sizes[labels.rows[labels.weights > 0]] = 0
+def tied_flow(
+    engine: Engine, batch: Sequence[Labels], values: Sequence[np.ndarray], tie: float, damping: float, tolerance: float
+) -> np.ndarray:
+    """(D ÷ damping + M − W)⁻¹ M r for each labels of the `batch` and their `values` r, stacked.
+
+    M pulls each labelled node to its r, `tie` times as hard as all of the node's edges do.
+    """
+    diagonals = np.tile(engine.degrees / damping, (len(batch), 1))
+    sources = np.zeros((engine.size, len(batch), values[0].shape[1]), np.float32)
+    for place, labels in enumerate(batch):
+        ties = tie * labels.weights * engine.degrees[labels.rows]
+        diagonals[place, labels.rows] += ties
+        sources[labels.rows, place] = values[place] * ties[:, None]
+    return solve(engine, diagonals, sources, tolerance)
+
+
+def typical_contrast(scores: np.ndarray, labelled: np.ndarray) -> np.floating:
+    """The mean standard deviation of the rows that are neither flat nor `labelled`."""
+    sizes = fill(np.empty((len(scores), 1), np.float32), lambda part: row_sizes(centred(scores[part])), scores.shape[1])
+    sizes[labelled] = 0
     return sizes[sizes > 0].mean() if sizes.any() else np.float32(1)
 
 
 def levelled(scores: np.ndarray, typical: np.floating) -> np.ndarray:
-    """Centred `scores` on a common scale: a root mean square of 1 in a row of `typical` contrast, and never over 2."""
-    return fill(np.empty_like(scores), lambda part: scores[part] / ((row_sizes(scores[part]) + typical) / 2))
+    """`scores` on a common scale: centred, with a root mean square of 1 at a `typical` contrast, and never over 2."""
+    scores = centred(scores)
+    scores /= (row_sizes(scores) + typical) / 2
+    return scores
 
 
 def spread_tolerance(engine: Engine, labels: Labels) -> float:

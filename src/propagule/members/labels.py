@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +22,7 @@ class Labels:
     targets: np.ndarray
     weights: np.ndarray
     _shared: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    _building: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -36,15 +38,16 @@ class Labels:
         weights = self.weights if weights is None else weights
         return self.targets - weights @ self.targets / weights.sum()
 
-    def imposed(self, shares: np.ndarray, places: np.ndarray | None = None) -> np.ndarray:
-        """Write the labels over the soft labels in `shares`, at the labelled rows or else at `places`."""
-        places = self.rows if places is None else places
-        firmness = np.minimum(self.weights, 1)[:, None]
-        shares[places] = firmness * self.targets + (1 - firmness) * shares[places]
+    def imposed(self, shares: np.ndarray, places: slice | None = None, some: slice = slice(None)) -> np.ndarray:
+        """Write the labels over the soft labels in `shares`: at the labelled rows, or else `some` of them at `places`."""
+        rows, firmness = self.rows if places is None else places, np.minimum(self.weights[some], 1)[:, None]
+        shares[rows] = firmness * self.targets[some] + (1 - firmness) * shares[rows]
         return shares
 
     def shared(self, key: Hashable, build: Callable[[], Value]) -> Value:
         """`build()`, worked out once for these labels, so that several members can start from it."""
-        if key not in self._shared:
-            self._shared[key] = build()
+        with self._building.setdefault(key, Lock()):
+            if key not in self._shared:
+                self._shared[key] = build()
+        self._building.pop(key, None)  # A lock could not be pickled.
         return self._shared[key]

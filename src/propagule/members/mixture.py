@@ -1,12 +1,14 @@
 """The member that models each class as a Gaussian."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
-from propagule.engine.blocks import fill
+from propagule.engine.blocks import CACHED, FEWEST_ROWS, fill
 from propagule.engine.sampling import sample_rows
 from propagule.engine.softmax import softmax, standardised
+from propagule.engine.threads import parallel_map, spans
 from propagule.graph.views import View
 from propagule.members.consensus import Consensus
 from propagule.members.flow import levelled, typical_contrast
@@ -23,45 +25,63 @@ SHRINKAGE = 0.3
 class Mixture(Member):
     """One Gaussian a class with a common covariance, fitted to labelled and unlabelled rows alike.
 
-    It finds classes that overlap too much to leave a gap in the graph. Scores are log-likelihoods.
+    It finds classes that overlap too much to leave a gap in the graph. Scores are log-likelihoods, which are linear.
     """
 
     def __init__(self, view: View, labels: Labels, prior: float = 1.0) -> None:
         super().__init__(view, labels, prior)
         count = max(SAMPLE, SAMPLE_PER_CLASS * labels.targets.shape[1])
-        self.rows = np.union1d(sample_rows(len(view.points), count), labels.rows)
-        self.places = np.searchsorted(self.rows, labels.rows)
-        self.centre = view.points[self.rows].mean(axis=0)
-        self.sample = view.points[self.rows] - self.centre
-        self.scatter = (self.sample.T @ self.sample).astype(np.float64)
+        self.rows = np.r_[labels.rows, np.setdiff1d(sample_rows(len(view.points), count), labels.rows, True)]
+        self.centre = (points := view.points[self.rows]).mean(axis=0)
+        points -= self.centre
+        self.scatter = (points.T @ points).astype(np.float64)
+        # A last column of ones carries the offsets into the logits, and the classes' sizes out of the sums.
+        self.sample = np.column_stack([points, np.ones(len(points), np.float32)])
         self.consensus = None if view.neighbours is None else Consensus(view.neighbours, labels)
 
-    def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
-        shares = softmax(3 * standardised(self._start(labels)))
-        slopes, offsets = self._discriminant(labels.imposed(shares, self.places))
+    def predict_each(self, batch: Sequence[Labels], rows: Sequence[Rows]) -> list[np.ndarray]:
+        start = self._start(batch)
+        lines = self._discriminants(batch, lambda part: 3 * standardised(np.stack([own[part] for own in start])))
         for _ in range(ROUNDS - 1):
-            shares = fill(shares, partial(self._shares, slopes, offsets))
-            slopes, offsets = self._discriminant(labels.imposed(shares, self.places))
-        slopes, offsets = slopes - slopes.mean(axis=1, keepdims=True), offsets - offsets.mean()
-        typical = typical_contrast(self.sample @ slopes + offsets, Labels(self.places, labels.targets, labels.weights))
-        points, offsets = self.view.points[rows], offsets - self.centre @ slopes
-        scores = fill(np.empty((len(points), len(offsets)), np.float32), lambda part: points[part] @ slopes + offsets)
-        return levelled(scores, typical)
+            lines = self._discriminants(batch, partial(self._logits, 2 * lines))
+        return [self._scores(*each) for each in zip(batch, lines, rows, strict=True)]
 
-    def _start(self, labels: Labels) -> np.ndarray:
+    def _start(self, batch: Sequence[Labels]) -> list[np.ndarray]:
         """The consensus on the rows' neighbour graph or, where they have none, the direction of each class's mean."""
         if self.consensus is not None:
-            return self.consensus.predict(labels, self.rows)
-        means = (labels.targets * labels.weights[:, None]).T @ self.sample[self.places] / labels.counts[:, None]
-        return self.sample @ (means - means.mean(axis=0)).T
+            return self.consensus.predict_each(batch, [self.rows] * len(batch))
+        known = self.sample[: len(batch[0].rows)]
+        means = [(labels.targets.T * labels.weights) @ known / labels.counts[:, None] for labels in batch]
+        return [self.sample @ (own - own.mean(axis=0)).T for own in means]
 
-    def _shares(self, slopes: np.ndarray, offsets: np.ndarray, part: slice) -> np.ndarray:
-        return softmax(2 * (self.sample[part] @ slopes + offsets))
+    def _logits(self, lines: np.ndarray, part: slice) -> np.ndarray:
+        """Labels of the batch × rows × classes."""
+        logits = lines.reshape(-1, lines.shape[2]) @ self.sample[part].T
+        return logits.reshape(*lines.shape[:2], -1).swapaxes(1, 2)
 
-    def _discriminant(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        sizes = np.einsum("ij->j", shares) + 1e-6
-        means = (shares.T @ self.sample / sizes[:, None]).astype(np.float64)
-        within = self.scatter - (means.T * sizes) @ means
-        ridge = (SHRINKAGE * max(np.trace(within), 0) + 1e-4 * np.trace(self.scatter)) / len(within) or 1.0
-        slopes = np.linalg.solve(within + ridge * np.eye(len(within)), means.T) * len(shares)
-        return slopes.astype(np.float32), -np.einsum("ij,ji->i", means, slopes).astype(np.float32) / 2
+    def _discriminants(self, batch: Sequence[Labels], logits: Callable[[slice], np.ndarray]) -> np.ndarray:
+        """One round of expectation and maximisation. For each labels and class, its slopes and then its offset."""
+        count, classes = batch[0].targets.shape
+
+        def add_up(part: slice) -> np.ndarray:
+            shares, known = softmax(logits(part)), slice(part.start, min(part.stop, count))
+            for labels, own in zip(batch if known.start < count else [], shares, strict=False):
+                labels.imposed(own, slice(known.stop - known.start), known)
+            return shares.swapaxes(1, 2).reshape(len(batch) * classes, -1) @ self.sample[part]
+
+        parts = spans(len(self.sample), max(2 * CACHED // (len(batch) * classes), FEWEST_ROWS))
+        sums = np.sum(parallel_map(add_up, parts), axis=0, dtype=np.float64).reshape(len(batch), classes, -1)
+        means = sums[:, :, :-1] / (sums[:, :, -1:] + 1e-6)
+        within = self.scatter - sums[:, :, :-1].swapaxes(1, 2) @ means
+        ridges = SHRINKAGE * np.einsum("bii->b", within).clip(0) + 1e-4 * (np.trace(self.scatter) or 1)
+        within += ridges[:, None, None] / len(self.scatter) * np.eye(len(self.scatter))
+        slopes = np.linalg.solve(within, means.swapaxes(1, 2)).swapaxes(1, 2) * len(self.sample)
+        return np.concatenate([slopes, (means * slopes).sum(axis=2, keepdims=True) / -2], axis=2, dtype=np.float32)
+
+    def _scores(self, labels: Labels, lines: np.ndarray, rows: Rows) -> np.ndarray:
+        lines = lines - lines.mean(axis=0)
+        typical = typical_contrast((lines @ self.sample.T).T, np.flatnonzero(labels.weights))
+        points, slopes = self.view.points[rows], lines[:, :-1]
+        offsets = lines[:, -1] - slopes @ self.centre
+        scores = np.empty((len(points), len(lines)), np.float32)
+        return fill(scores, lambda part: levelled(points[part] @ slopes.T + offsets, typical))

@@ -7,7 +7,7 @@ columns together. Their variances, and that of the noise, are those that make th
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from propagule.engine.sampling import sample_rows
@@ -48,13 +48,12 @@ class GaussianProcess(Member):
 
     def predict_points(self, labels: Labels, *points: np.ndarray) -> np.ndarray:
         """Scores for any rows, given in the columns of each view."""
-        coefficients = cho_solve(self._factor(labels), labels.centred()[self.chosen])
-        return self._scores(points, coefficients)
+        return self._scores(points, np.linalg.solve(self._system(labels), labels.centred()[self.chosen]))
 
     def cross_predict(self, labels: Labels, folds: np.ndarray) -> np.ndarray:
         """This also chooses the variances."""
         self._tune(labels)
-        inverse, held = cho_solve(self._factor(labels), np.eye(len(self.chosen))), labels.centred()
+        inverse, held = _inverted(self._system(labels))[0], labels.centred()
         coefficients = inverse @ held[self.chosen]
         held[self.chosen] -= coefficients / np.diag(inverse)[:, None]
         others = np.delete(np.arange(len(held)), self.chosen)
@@ -63,21 +62,21 @@ class GaussianProcess(Member):
 
     def _covariance(self, points: Sequence[np.ndarray]) -> np.ndarray:
         """With the landmarks. The 1 leaves the mean free."""
-        parts = zip(self.kernels, points, self.variances[:-1].reshape(-1, 3), strict=True)
-        return np.asarray(1 + sum(np.tensordot(variances, kernels(own), 1) for kernels, own, variances in parts))
+        parts = zip(self.kernels, points, self.variances[:-1].reshape(-1, 3).astype(points[0].dtype), strict=True)
+        return np.asarray(sum((np.tensordot(variances, kernels(own), 1) for kernels, own, variances in parts), 1))
 
     def _scores(self, points: Sequence[np.ndarray], coefficients: np.ndarray) -> np.ndarray:
         scores = np.empty((len(points[0]), 1), np.float32)
 
         def score(part: slice) -> None:
-            scores[part] = self._covariance([own[part] for own in points]) @ coefficients
+            scores[part] = self._covariance([own[part] for own in points]) @ coefficients.astype(np.float32)
 
         parallel_map(score, spans(len(scores), 256))
         return scores
 
-    def _factor(self, labels: Labels) -> tuple[np.ndarray, bool]:
+    def _system(self, labels: Labels) -> np.ndarray:
         noise = self.variances[-1] / np.maximum(labels.weights[self.chosen], 1e-9)
-        return cho_factor(self._covariance([kernels.landmarks for kernels in self.kernels]) + np.diag(noise))
+        return self._covariance([kernels.landmarks for kernels in self.kernels]) + np.diag(noise)
 
     def _tune(self, labels: Labels) -> None:
         """Maximise the marginal likelihood times the prior, over the logarithms of the variances."""
@@ -85,35 +84,44 @@ class GaussianProcess(Member):
         some = ranked[np.linspace(0, len(ranked) - 1, min(len(ranked), MOST_TUNING)).round().astype(int)]
         values, weights = labels.centred()[self.chosen[some], 0], labels.weights[self.chosen[some]]
         grams = [kernels(kernels.landmarks[some])[:, :, some] for kernels in self.kernels]
-        parts = np.concatenate([*grams, np.diag(1 / np.maximum(weights, 1e-9))[None]])
+        parts = np.concatenate([*grams, np.diag(1 / np.maximum(weights, 1e-9))[None]]).reshape(-1, len(some) ** 2)
         shapes = np.append(np.full(len(parts) - 1, KERNEL_SHAPE), NOISE_SHAPE)
 
         def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
             variances = np.exp(x)
-            factor = cho_factor(1 + np.tensordot(variances, parts, 1))
-            inverse = cho_solve(factor, np.eye(len(some)))
+            inverse, roots = _inverted(1 + (variances @ parts).reshape(len(some), -1))
             solved, relative = inverse @ values, variances / self.expected
             # The noise of a doubted label is no reason to prefer a smaller variance.
-            value = values @ solved / 2 + np.log(np.diag(factor[0]) * np.sqrt(np.maximum(weights, 1e-9))).sum()
-            gradient = variances * np.tensordot(parts, inverse - np.outer(solved, solved), 2) / 2
+            value = values @ solved / 2 + np.log(roots * np.sqrt(np.maximum(weights, 1e-9))).sum()
+            gradient = variances * (parts @ (inverse - np.outer(solved, solved)).ravel()) / 2
             value -= (len(some) - weights.sum()) * x[-1] / 2
             gradient[-1] -= (len(some) - weights.sum()) / 2
             return value - shapes @ (x - relative), gradient - shapes * (1 - relative)
 
-        bounds, options = [(-8, 4)] * len(parts), {"ftol": 1e-5, "maxiter": 25}
+        bounds, options = [(-8, 4)] * len(parts), {"ftol": 2e-4, "maxiter": 25}
         found = minimize(loss, np.log(self.variances), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
         self.variances = np.exp(found.x)
 
 
+def _inverted(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The inverse of a positive definite matrix, and the diagonal of its Cholesky factor."""
+    factor = np.linalg.cholesky(matrix)
+    half = lapack.dtrtri(factor.T)[0]
+    return half @ half.T, np.diag(factor)
+
+
 class Kernels:
-    """The linear, additive and Matérn 3/2 kernels between any points and the `rows` of `points`."""
+    """The linear, additive and Matérn 3/2 kernels between any points and the `rows` of `points`.
+
+    They have the precision of the points. The `landmarks` are float64, so that the matrix among them can be factorised.
+    """
 
     def __init__(self, points: np.ndarray, rows: np.ndarray) -> None:
-        self.landmarks = points[rows]
-        sample = points[sample_rows(len(points), 5000)].astype(np.float64)
+        self.landmarks = points[rows].astype(np.float64)
+        sample = np.sort(points[sample_rows(len(points), 5000)].T).T.astype(np.float64)
         self.centre, variances = sample.mean(axis=0), sample.var(axis=0)
         self.scale = variances.sum() ** 0.5 or 1.0
-        knots = np.quantile(sample, KNOTS, axis=0)
+        knots = sample[(KNOTS * (len(sample) - 1)).round().astype(int)]
         bent = np.flatnonzero(np.count_nonzero(np.diff(knots, axis=0), axis=0) > 2)
         self.bent = bent if len(bent) <= MOST_BENT else bent[:0]
         self.knots = knots[:, self.bent]
@@ -127,10 +135,15 @@ class Kernels:
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """An array of kernels × points × landmarks."""
         plain, lines = self._features(points)
-        linear = plain @ self.known.T
-        squares = squared_norms(plain)[:, None] + squared_norms(self.known) - 2 * linear
-        distances = np.sqrt(1.5 * np.maximum(squares, 0))
-        return np.stack([linear, lines @ self.known_lines.T, 2 * (1 + distances) * np.exp(-distances)])
+        kernels = linear, additive, smooth = np.empty((3, len(points), len(self.known)), points.dtype)
+        np.matmul(plain, self.known.T, linear, dtype=points.dtype)
+        np.matmul(lines, self.known_lines.T, additive, dtype=points.dtype)
+        np.multiply(linear, -3, smooth)
+        smooth += 1.5 * squared_norms(plain).astype(points.dtype)[:, None]
+        smooth += 1.5 * squared_norms(self.known).astype(points.dtype)
+        distances = np.sqrt(np.abs(smooth, smooth), smooth)
+        np.multiply(2 + 2 * distances, np.exp(-distances), smooth)
+        return kernels
 
     def _ramps(self, points: np.ndarray) -> np.ndarray:
         return (np.clip(points[:, None, self.bent], self.knots[:-1], self.knots[1:]) - self.knots[:-1]) * self.slopes

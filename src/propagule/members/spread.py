@@ -1,12 +1,14 @@
 """The members that spread numbers along the edges."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from propagule.graph.spectrum import degree_scale
 from propagule.graph.views import View
+from propagule.members.flow import tied_flow
 from propagule.members.labels import Labels
 from propagule.members.member import Member, Rows
-from propagule.solvers import solve
 
 
 class Spread(Member):
@@ -21,14 +23,10 @@ class Spread(Member):
         self.damping = damping
         self.explained = np.zeros((len(labels.rows), 1), np.float32)
 
-    def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
-        engine = self.view.edges
-        ties = labels.weights * engine.degrees[labels.rows]
-        diagonal = engine.degrees / self.damping
-        diagonal[labels.rows] += ties
-        sources = np.zeros((engine.size, labels.targets.shape[1]), np.float32)
-        sources[labels.rows] = (labels.centred() - self.explained) * ties[:, None]
-        return solve(engine, diagonal, sources, min(0.01, len(labels.rows) / engine.size / 10))[rows]
+    def predict_each(self, batch: Sequence[Labels], rows: Sequence[Rows]) -> list[np.ndarray]:
+        engine, values = self.view.edges, [labels.centred() - self.explained for labels in batch]
+        flows = tied_flow(engine, batch, values, 1, self.damping, min(0.01, len(self.explained) / engine.size / 10))
+        return [flow[own] for flow, own in zip(flows, rows, strict=True)]
 
 
 class ShortWalk(Member):

@@ -4,9 +4,12 @@ Neighbouring rows get nearly the same scores, so a few thousand groups serve as 
 stay nodes of their own, and in the end each row takes the mean of its neighbours' scores.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 
+from propagule.engine.blocks import fill
 from propagule.engine.local import LocalEngine
 from propagule.engine.protocol import Engine
 from propagule.engine.rows import SparseRows
@@ -26,22 +29,26 @@ class Spreading(Member):
     def __init__(self, view: View, labels: Labels, prior: float = 1.0) -> None:
         super().__init__(view, labels, prior)
         self.grouped = labels.shared((grouped, id(view)), lambda: grouped(view, labels.rows, labels.targets.shape[1]))
+        self._first: np.ndarray | None = None
 
-    def predict(self, labels: Labels, rows: Rows) -> np.ndarray:
-        own = self.grouped.labels(labels)
-        scores = self.spread(self.grouped.edges, own)
-        typical = typical_contrast(scores, own)
-        return levelled(self.grouped.expand(scores, rows), typical)
+    def predict_each(self, batch: Sequence[Labels], rows: Sequence[Rows]) -> list[np.ndarray]:
+        results = []
+        spread = self.spread(self.grouped.edges, [self.grouped.labels(labels) for labels in batch])
+        for labels, scores, own in zip(batch, spread, rows, strict=True):
+            typical = typical_contrast(scores, self.grouped.rows[labels.weights > 0])
+            found = self.grouped.expand(scores, own)
+            results.append(fill(np.empty(found.shape, np.float32), lambda part: levelled(found[part], typical)))  # noqa: B023
+        self._first = spread[0].argmax(axis=1) if self._first is None else self._first
+        return results
 
-    def cut(self, labels: Labels) -> float:
-        """The share of the edges' weight that joins nodes of different likeliest classes."""
-        edges = self.grouped.edges
-        scores = self.spread(edges, self.grouped.labels(labels))
-        marks = np.eye(scores.shape[1], dtype=np.float32)[scores.argmax(axis=1)]
+    def cut(self) -> float:
+        """The share of the edges' weight that joined nodes of different likeliest classes, in the first prediction."""
+        assert self._first is not None
+        edges, marks = self.grouped.edges, np.eye(self._first.max() + 1, dtype=np.float32)[self._first]
         return float(np.einsum("ij,ij->", edges.product(marks), 1 - marks) / (edges.degrees.sum() or 1))
 
-    def spread(self, edges: Engine, labels: Labels) -> np.ndarray:
-        """Scores for all nodes of the `edges`."""
+    def spread(self, edges: Engine, batch: Sequence[Labels]) -> np.ndarray:
+        """For each labels of the `batch`, the scores of all nodes of the `edges`."""
         raise NotImplementedError
 
 

@@ -39,7 +39,7 @@ class Ranked(NamedTuple):
         """The values at these `ranks`, which may lie between whole numbers."""
         below = ranks.astype(np.int32)
         low, high = self.values[below, columns], self.values[below + 1, columns]
-        return low + (high - low) * (ranks % 1)
+        return low + (high - low) * (ranks - below)
 
 
 class Trees(NamedTuple):
@@ -79,7 +79,8 @@ class Trees(NamedTuple):
             _grow(*labels, columns, shares, room, *own, part.start)
 
         parallel_map(grow, spans(len(bags), max(20_000 // len(codes), 1)))
-        trees.cuts[:] = known.at(trees.cuts, nodes[:, :, 0])
+        splits = np.nonzero(nodes[:, :, 1])
+        trees.cuts[splits] = known.at(trees.cuts[splits], nodes[:, :, 0][splits])
         return trees
 
     def votes(self, points: np.ndarray, width: int, skipped: np.ndarray | None = None) -> np.ndarray:

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from propagule.engine.blocks import add_scaled
-from propagule.engine.threads import serial_blas
+from propagule.engine.threads import parallel_map, serial_blas, spans
 from propagule.graph.graph import Graph
 from propagule.graph.views import View, node_keys, views_of
 from propagule.members.labels import Labels
 from propagule.members.member import Member, MemberSpec, build_members
-from propagule.model.folds import deal, out_of_fold
+from propagule.model.folds import deal, is_huge, out_of_fold
 from propagule.progress import quietly, stage
 
 
@@ -88,15 +88,22 @@ def fit(graph: Graph, target: Target[Weighed], views: Sequence[View] | None = No
     labels = target.labels
     folds = deal(target.groups, node_keys(graph)[labels.rows], target.fold_count)
     with serial_blas():
-        members = build_members(target.specs, views_of(graph) if views is None else views, labels)
+        members = build_members(
+            target.specs, views_of(graph) if views is None else views, labels, not is_huge(len(graph), labels)
+        )
         blend = target.weigh(members, out_of_fold(members, labels, target.groups, folds, len(graph)), folds)
         trusted = labels.weighted(labels.weights * blend.trust)
         scores = np.zeros((len(graph), labels.targets.shape[1]), np.float32)
-        with stage("Scoring every node", int(np.count_nonzero(blend.weights))) as advance, quietly():
-            for index in np.flatnonzero(blend.weights):
-                member = members[index]
-                weight = float(blend.weights[index])
-                add_scaled(scores, weight, target.rescale(member, member.predict(trusted, slice(None))))
-                advance(1)
+        weighed = np.flatnonzero(blend.weights).tolist()
+
+        def run(index: int) -> np.ndarray:
+            found = target.rescale(members[index], members[index].predict(trusted, slice(None)))
+            advance(1)
+            return found
+
+        with stage("Scoring every node", len(weighed)) as advance, quietly():
+            for part in spans(len(weighed), 1 if is_huge(len(members) * len(graph), labels) else len(weighed)):
+                for index, found in zip(weighed[part], parallel_map(run, weighed[part]), strict=True):
+                    add_scaled(scores, float(blend.weights[index]), found)
     # A fresh copy of the labels lets go of the work that the members shared.
     return Model(graph, members, trusted.weighted(trusted.weights), folds, blend, scores)

@@ -1,15 +1,16 @@
 """Hold out each label in turn, in a fixed number of folds, so that the cost does not grow with the labels."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from propagule.engine.threads import parallel_map
+from propagule.engine.threads import parallel_map, spans
 from propagule.members.labels import Labels
 from propagule.members.member import Member
 from propagule.progress import quietly, stage
 
-# Scores (nodes × columns) beyond which folds take turns at the cache and the memory.
+# Scores (nodes × columns) beyond which folds and members take turns at the cache and the memory.
 HUGE = 4_000_000
 
 
@@ -31,24 +32,34 @@ def out_of_fold(
     members: Sequence[Member], labels: Labels, groups: np.ndarray, folds: np.ndarray, size: int
 ) -> list[np.ndarray]:
     """What each member says of each label when it is not shown that label. Labels of no fold get zeros."""
-    found = [member.cross_predict(labels, folds) for member in members]
+    hidden, huge = [folds == fold for fold in range(folds.max() + 1)], is_huge(size, labels)
+    found = parallel_map(lambda member: member.cross_predict(labels, folds), members, most=1 if huge else None)
     held = [np.zeros_like(labels.targets) if scores is None else scores for scores in found]
     by_fold = [index for index, scores in enumerate(found) if scores is None]
 
-    def run(fold: int) -> None:
-        hidden = folds == fold
-        weights = labels.weights * ~hidden
-        # The rest of a group makes up for the labels held out, or each would count against its own class.
-        totals, left = np.bincount(groups, labels.weights), np.bincount(groups, weights)
-        shown = labels.weighted(weights * (totals / np.where(left > 0, left, 1))[groups])
+    def run(batch: list[Labels], masks: list[np.ndarray], index: int) -> None:
         with quietly():
-            for index in by_fold:
-                held[index][hidden] = members[index].predict(shown, labels.rows[hidden])
-        advance(1)
+            results = members[index].predict_each(batch, [labels.rows[mask] for mask in masks])
+        for mask, scores in zip(masks, results, strict=True):
+            held[index][mask] = scores
+        advance(len(masks))
 
-    count = folds.max() + 1 if by_fold else 0
-    with stage("Hiding labels", count) as advance:
-        parallel_map(run, range(count), most=1 if size * labels.targets.shape[1] > HUGE else None)
+    with stage("Hiding labels", len(hidden) * len(by_fold)) as advance:
+        for part in spans(len(hidden) if by_fold else 0, 1 if huge else len(hidden)):
+            batch = [_without(labels, groups, mask) for mask in hidden[part]]
+            parallel_map(partial(run, batch, hidden[part]), by_fold, most=1 if huge else None)
     for scores in held:
         scores[folds < 0] = 0
     return held
+
+
+def is_huge(size: int, labels: Labels) -> bool:
+    """Whether the scores of so many nodes are too large for folds or members to be run side by side."""
+    return size * labels.targets.shape[1] > HUGE
+
+
+def _without(labels: Labels, groups: np.ndarray, hidden: np.ndarray) -> Labels:
+    """The rest of a group makes up for the labels held out, or each would count against its own class."""
+    weights = labels.weights * ~hidden
+    totals, left = np.bincount(groups, labels.weights), np.bincount(groups, weights)
+    return labels.weighted(weights * (totals / np.where(left > 0, left, 1))[groups])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from propagule.engine.rows import SparseRows
 from propagule.engine.sampling import sample_rows
 from propagule.engine.threads import parallel_map, serial_blas, spans
 
@@ -13,6 +14,8 @@ from propagule.engine.threads import parallel_map, serial_blas, spans
 SAMPLE = 10_000
 # Sparse columns are mostly rare words, which a small sample would miss.
 SPARSE_SAMPLE = 200_000
+# Rounds of subspace iteration, and the further axes that are carried along to speed up its convergence.
+ROUNDS, SPARE = 4, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,23 +48,36 @@ def principal_components(points: Any, count: int) -> Projection:
     if not is_sparse:
         sample -= centre
     if is_sparse or width > 1024:
-        basis = _leading_subspace(sample, centre if is_sparse else np.zeros_like(centre), min(count + 16, size, width))
-        reduced = sample @ basis
-        reduced -= reduced.mean(axis=0)
-        variances, turn = np.linalg.eigh((reduced.T @ reduced).astype(np.float64))
-        axes = basis @ turn.astype(np.float32)
+        squares, axes = leading_axes(sample, count, ROUNDS, centre if is_sparse else None)
     else:
-        variances, axes = np.linalg.eigh((sample.T @ sample).astype(np.float64))
-    axes = np.ascontiguousarray(axes[:, ::-1][:, :count], np.float32)
-    return Projection(axes, centre, np.maximum(variances[::-1][:count], 0) / size)
+        squares, axes = (found[..., ::-1] for found in np.linalg.eigh((sample.T @ sample).astype(np.float64)))
+    return Projection(np.ascontiguousarray(axes[:, :count], np.float32), centre, np.maximum(squares[:count], 0) / size)
 
 
-def _leading_subspace(sample: Any, centre: np.ndarray, count: int) -> np.ndarray:
-    """Subspace iteration on the covariance, which is never formed (Halko, Martinsson and Tropp)."""
-    from scipy.linalg import lu, qr
+def leading_axes(
+    points: Any, count: int, rounds: int, centre: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` largest squared singular values of `points` less any `centre`, and their right vectors as columns.
 
-    basis = np.random.default_rng(0).standard_normal((sample.shape[1], count), np.float32)
-    for _ in range(4):
-        image = sample @ basis - centre @ basis
-        basis = lu(sample.T @ image, permute_l=True, check_finite=False)[0]
-    return np.ascontiguousarray(qr(basis, mode="economic", check_finite=False)[0])
+    This is subspace iteration (Halko, Martinsson and Tropp). Values that float32 cannot resolve have zeros for both.
+    """
+    forth, back = (
+        SparseRows.of(sparse.csr_array(way)).product if sparse.issparse(way) else way.__matmul__
+        for way in (points, points.T)
+    )
+    axes = np.random.default_rng(0).random((points.shape[1], min(count + SPARE, *points.shape)), np.float32) - 0.5
+    for _ in range(rounds):
+        image = forth(axes) if centre is None else forth(axes) - centre @ axes
+        image = image @ _orthonormaliser(image, 1e-13)[1]
+        # The image of centred points sums to 0, so that the centre drops out on the way back, but for rounding.
+        axes = back(image) if centre is None else back(image) - np.outer(centre, image.sum(axis=0))
+    squares, turn = _orthonormaliser(axes, 1e-8)
+    return squares[:count], axes @ turn[:, :count]
+
+
+def _orthonormaliser(block: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """The falling eigenvalues of BᵀB, and T for which B T is orthonormal. Any under `least` of the first become 0."""
+    precise = block.astype(np.float64)
+    squares, turn = (found[..., ::-1] for found in np.linalg.eigh(precise.T @ precise))
+    kept = squares > least * squares[0]
+    return squares * kept, (turn / np.sqrt(np.where(kept, squares, np.inf))).astype(np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from propagule.engine.jit import kernel
-from propagule.engine.product import aligned_zeros
+from propagule.engine.product import aligned
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import parallel_map, spans
 from propagule.solvers.coarse import Coarse
@@ -15,7 +15,7 @@ GRAIN = 400_000
 class BlockCG:
     """The state of conjugate gradients on (diag(diagonal) − W) x = sources, for one panel of columns.
 
-    `diagonals` has a row for each system. The panel holds every column of `sources` for one, and then for the next.
+    `diagonals` has a row for each system, and `sources` is nodes × systems (or 1, for all alike) × columns.
 
     The preconditioner is Jacobi's, plus the `coarse` correction where there is one. The kernels see the panel folded,
     so that a line holds several nodes and is long enough to vectorise however few the columns are. Rows of zeros pad
@@ -23,11 +23,11 @@ class BlockCG:
     """
 
     def __init__(self, engine: Engine, diagonals: np.ndarray, sources: np.ndarray, coarse: Coarse | None) -> None:
-        self.engine, self.coarse, width = engine, coarse, len(diagonals) * sources.shape[1]
+        self.engine, self.coarse, width = engine, coarse, len(diagonals) * sources.shape[2]
         fold = 16 * max(1, 4 // width)
         lines = -(-engine.size // fold)
         # The diagonal, the solution, the residual ÷ diagonal, the direction, and room for a product.
-        self.folded = [aligned_zeros((lines, fold * width), sources.dtype) for _ in range(5)]
+        self.folded = [aligned((lines, fold * width), sources.dtype, np.zeros) for _ in range(5)]
         d, self.x, self.z, self.p, self.q = (array.reshape(-1, width)[: engine.size] for array in self.folded)
         cuts = spans(lines, GRAIN // (fold * width))
         # One number a column, along a folded line. The kernels read the factors, and each part fills its own totals.
@@ -38,7 +38,7 @@ class BlockCG:
 
         # A step of 1 along no direction turns the sources into z.
         shape = engine.size, len(diagonals), -1
-        d.reshape(shape)[:], self.q.reshape(shape)[:] = diagonals.T[:, :, None], sources[:, None]
+        d.reshape(shape)[:], self.q.reshape(shape)[:] = diagonals.T[:, :, None], sources
         self._move()
         # Columns are scaled to start at 1, which keeps their squares within the range of float32.
         self.scale = self.factors[:] = np.where(self.largest > 0, self.largest, 1)
@@ -75,7 +75,7 @@ class BlockCG:
         self.largest = self.peaks.max(axis=0)
 
     def _set_factors(self, top: np.ndarray, bottom: np.ndarray, moving: np.ndarray) -> None:
-        self.factors[:] = np.divide(top, bottom, out=np.zeros(len(top)), where=moving & (bottom > 0))
+        self.factors[:] = top / np.where(moving & (bottom > 0), bottom, np.inf)
 
 
 @kernel

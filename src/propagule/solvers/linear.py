@@ -31,7 +31,7 @@ def solve(
 
     `sources` is (n,) or (n, m), and its type, float32 or float64, is the precision of the answer. `diagonal` is at
     least the degree, or 0 to clamp a node to x = 0. A stack of diagonals that clamp the same nodes gives a stack of
-    answers, from products that they share.
+    answers, from products that they share. With `sources` of (n, systems, m), each system has its own.
 
     A column has converged when no node's residual ÷ diagonal exceeds `tolerance` times the largest at the start. That
     holds a node with faint edges to the same standard as a hub. A column that does not converge gives a warning,
@@ -45,14 +45,14 @@ def solve(
     patches = engine.patches if size > SMALL and (spreading or columns.shape[1] > 1) else None
     if patches:
         engine, diagonals = patches.engine, diagonals.take(patches.order, axis=1)
+    columns = sources if sources.ndim == 3 else columns[:, None]
     width = max(PANEL_BYTES // (sources.itemsize * len(diagonals)), 1)
-    panels = [slice(first, first + width) for first in range(0, columns.shape[1], width)]
-    solutions = np.empty((len(diagonals), *columns.shape), sources.dtype)
+    panels = [slice(first, first + width) for first in range(0, columns.shape[2], width)]
+    solutions = np.empty((len(diagonals), size, columns.shape[2]), sources.dtype)
 
     def run(panel: slice) -> float:
-        cg = BlockCG(
-            engine, diagonals, patches.inward.product(columns[:, panel]) if patches else columns[:, panel], coarse
-        )
+        own = columns[:, :, panel]
+        cg = BlockCG(engine, diagonals, patches.inward.product(own) if patches else own, coarse)
         done = 0.0
         for _ in range(steps or min(MOST_ITERATIONS, 1000 + 10 * size)):
             if not cg.step(tolerance):
@@ -79,7 +79,7 @@ def solve(
             ConvergenceWarning,
             stacklevel=2,
         )
-    return solutions.reshape(diagonal.shape[:-1] + sources.shape)
+    return solutions.reshape(diagonal.shape[:-1] + sources.shape[:: 1 + (sources.ndim == 3)])
 
 
 def approach(
@@ -89,7 +89,7 @@ def approach(
 
     A column stops sooner when it meets the `tolerance`, and no residual ÷ diagonal exceeds its entry of `enough`.
     """
-    cg = BlockCG(engine, diagonal[None], sources, None)
+    cg = BlockCG(engine, diagonal[None], sources[:, None], None)
     tolerances = np.minimum(tolerance, enough / cg.scale)
     for _ in range(steps):
         if not cg.step(tolerances):

@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from propagule.engine.threads import serial_blas
+from propagule.neighbours.projection import leading_axes
 from propagule.tables.scaling import normalise_rows
 
 AXES = 128  # more add little accuracy, and cost time in every neighbour search
@@ -78,7 +80,6 @@ class Grams:
 def fit_grams(texts: pa.Array) -> Grams | None:
     """Learn the axes of some distinct texts, or give None if they have no words."""
     from sklearn.feature_extraction.text import TfidfTransformer
-    from sklearn.utils.extmath import randomized_svd
 
     counts, words = _word_counts(pc.utf8_slice_codeunits(texts, 0, 2000))
     grams_in_words, names = _gram_counts(words)
@@ -90,6 +91,6 @@ def fit_grams(texts: pa.Array) -> Grams | None:
     kept = order[np.argsort(-frequency[order], kind="stable")[:MOST_GRAMS]]
     tfidf = TfidfTransformer()
     weighted = tfidf.fit_transform(grams[:, kept])
-    _, values, axes = randomized_svd(weighted, min(AXES, *weighted.shape), n_iter=2, random_state=0)
-    axes = axes[values > 1e-4 * values[0]]
-    return Grams(names.take(kept).to_pylist(), np.ascontiguousarray((axes * tfidf.idf_).T, np.float32))
+    with serial_blas():
+        squares, axes = leading_axes(weighted, AXES, rounds=3)
+    return Grams(names.take(kept).to_pylist(), axes.compress(squares > 0, axis=1) * tfidf.idf_[:, None].astype("f4"))

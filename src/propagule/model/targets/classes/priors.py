@@ -29,8 +29,8 @@ def steadiness(members: Sequence[Member], labels: Labels, folds: np.ndarray, pro
     if not all(half.counts.all() for half in halves):
         return 1.0
     with quietly():
-        found = [[member.predict(half, probes) for member in members] for half in halves]
-    agreements = [(one.argmax(axis=1) == other.argmax(axis=1)).mean() for one, other in zip(*found, strict=True)]
+        found = [member.predict_each(halves, [probes, probes]) for member in members]
+    agreements = [(one.argmax(axis=1) == other.argmax(axis=1)).mean() for one, other in found]
     return np.exp(strength * np.array(agreements))
 
 
@@ -52,6 +52,5 @@ def plain_clusters(
     best = min(errors, key=errors.__getitem__)
     others = min((errors[best] + 0.25) / baseline / RARE_ERRORS, 1)
     if best.view.kind == "nearest rows" and errors[best] < baseline and len(codes) <= FEW_LABELS:
-        with quietly():
-            others = min(others, 0.05 + best.cut(labels) / SLIGHT_CUT)
+        others = min(others, 0.05 + best.cut() / SLIGHT_CUT)
     return np.array([1 if member in errors else others for member in members])

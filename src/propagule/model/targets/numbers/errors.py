@@ -5,10 +5,11 @@ more than small ones. A share ε of the values instead lie anywhere in a range s
 Results are means over a grid of σ, g and ε, weighted by the posterior.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln, stdtr
+from scipy.special import stdtr
 
 from propagule.engine.sampling import sample_rows
 
@@ -40,9 +41,11 @@ class Errors:
 def judge(targets: np.ndarray, scores: np.ndarray) -> Errors:
     """From values with a mean of 0 and a spread of about 1, and the `scores` that they got when they were hidden."""
     residuals, some = targets - scores, np.argsort(scores)[sample_rows(len(scores), 1000)]
-    sound = _student(residuals[some], SCALES[:, None, None] * np.exp(np.outer(GROWTHS, np.tanh(scores[some]))), FREEDOM)
+    scales = np.multiply.outer(SCALES, np.exp(np.outer(GROWTHS, np.tanh(scores[some]))), dtype=np.float32)
+    sound = _student(residuals[some].astype(np.float32), scales, FREEDOM)
     wild = _student(residuals, WILD, 1)
-    evidence = np.array([np.log((1 - rate) * sound + rate * wild[some]).sum(axis=2) for rate in RATES])
+    evidence = np.array([np.log(sound + (rate / (1 - rate) * wild[some]).astype("f4")).sum(axis=2) for rate in RATES])
+    evidence = evidence + len(some) * np.log1p(-RATES)[:, None, None]
     evidence -= ((np.log(2 * SCALES[:, None]) / SCALE_DEVIATION) ** 2 + (GROWTHS / GROWTH_DEVIATION) ** 2) / 2
     posterior = np.exp(evidence - evidence.max())
     posterior /= posterior.sum()
@@ -57,6 +60,6 @@ def judge(targets: np.ndarray, scores: np.ndarray) -> Errors:
 
 
 def _student(x: np.ndarray, scale: np.ndarray | float, freedom: int) -> np.ndarray:
-    """The density of Student's t."""
-    peak = np.exp(gammaln((freedom + 1) / 2) - gammaln(freedom / 2)) / np.sqrt(np.pi * freedom)
-    return peak / scale / (1 + (x / scale) ** 2 / freedom) ** ((freedom + 1) // 2)
+    """The density of Student's t, for an odd `freedom`."""
+    peak = math.gamma((freedom + 1) / 2) / math.gamma(freedom / 2) / math.sqrt(math.pi * freedom)
+    return math.prod([freedom / (freedom + (x / scale) ** 2)] * ((freedom + 1) // 2), start=peak / scale)
