@@ -8,6 +8,7 @@ from propagule.engine.blocks import fill, row_peaks
 from propagule.engine.protocol import Engine
 from propagule.engine.softmax import softmax, standardised
 from propagule.graph.columns import mean_weight
+from propagule.members.codes import Plain
 from propagule.members.consensus import consensus
 from propagule.members.labels import Labels
 from propagule.members.member import Member, Rows
@@ -22,12 +23,12 @@ class Blocks(Member):
     """See `blocks`."""
 
     def predict_each(self, batch: Sequence[Labels], rows: Sequence[Rows]) -> list[np.ndarray]:
-        edges = self.view.edges
+        edges, classes = self.view.edges, batch[0].targets.shape[1]
+        if classes > MOST_CLASSES:
+            return [np.zeros((len(edges.degrees[own]), classes), np.float32) for own in rows]
         return [
-            blocks(edges, labels, start, reached)[own]
-            if start.shape[1] <= MOST_CLASSES and edges.degrees[reached].any()
-            else np.zeros_like(start[own])
-            for labels, own, start, reached in zip(batch, rows, *consensus(edges, batch), strict=True)
+            blocks(edges, labels, start, reached)[own] if edges.degrees[reached].any() else np.zeros_like(start[own])
+            for labels, own, start, reached in zip(batch, rows, *consensus(edges, batch, Plain()), strict=True)
         ]
 
 

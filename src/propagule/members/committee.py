@@ -122,9 +122,9 @@ def from_seeds(walks: WalkOperator, folds: Folds) -> Committee:
     """
     unplaced = np.full((1, 2, len(folds.seeds.rows)), [[0], [walks.engine.size - len(folds.absent)]])
     strengths = folds.seeds.weights * (_group(walks, folds, unplaced).found if folds.seeds.doubted else 1)
-    sources = walks.block(folds.seeds.rows, ~folds.shown * strengths[:, None] / strengths.max())
-    first = walks.average(sources / walks.degrees)
-    near, far = first + walks.average(first), walks.walk(sources, *FROM_SEEDS)
+    rows, starts = folds.seeds.rows, ~folds.shown * strengths[:, None] / strengths.max()
+    first = walks.average(walks.block(rows, starts / walks.degrees[rows]))
+    near, far = first + walks.average(first), walks.walk(walks.block(rows, starts), *FROM_SEEDS)
     blocks = [walks.favour_degree(_other_folds(near), 1), *(_other_folds(_saturated(walks, x)) for x in (near, far))]
     return Committee(walks, folds, far, [Order(block, folds) for block in blocks])
 
@@ -180,7 +180,7 @@ def _other_folds(block: np.ndarray) -> np.ndarray:
     others = 1 - np.eye(block.shape[1], dtype=block.dtype)
     others[-1] = 0
     others /= np.maximum(others.sum(axis=0), 1)
-    return fill(np.empty_like(block), lambda rows: block[rows] @ others)
+    return block @ others
 
 
 def _saturated(walks: WalkOperator, block: np.ndarray) -> np.ndarray:

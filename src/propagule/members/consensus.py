@@ -6,7 +6,7 @@ import numpy as np
 
 from propagule.engine.blocks import fill
 from propagule.engine.protocol import Engine
-from propagule.engine.softmax import softmax, standardised
+from propagule.members.codes import Plain
 from propagule.members.flow import poisson_flow
 from propagule.members.labels import Labels
 from propagule.members.spreading import Spreading
@@ -27,26 +27,26 @@ class Consensus(Spreading):
     """
 
     def spread(self, edges: Engine, batch: Sequence[Labels]) -> np.ndarray:
-        return consensus(edges, batch)[0]
+        return consensus(edges, batch, self.code)[0]
 
 
-def consensus(engine: Engine, batch: Sequence[Labels]) -> tuple[np.ndarray, np.ndarray]:
+def consensus(engine: Engine, batch: Sequence[Labels], code: Plain) -> tuple[np.ndarray, np.ndarray]:
     """For each labels of the `batch`, the scores of all nodes, and which are reached. Other members start from them."""
 
     def run() -> tuple[np.ndarray, np.ndarray]:
         scores, reached = poisson_flow(engine, batch)
         volumes = engine.degrees.astype(np.float32)[:, None] * reached
         for _ in range(ROUNDS if volumes.any() else 0):
-            scores = _round(engine, batch, scores, volumes)
+            scores = _round(engine, batch, code, scores, volumes)
         return scores.swapaxes(0, 1), reached.T
 
     return batch[0].shared((consensus, id(engine), len(batch)), run)
 
 
-def _round(engine: Engine, batch: Sequence[Labels], scores: np.ndarray, volumes: np.ndarray) -> np.ndarray:
+def _round(engine: Engine, batch: Sequence[Labels], code: Plain, scores: np.ndarray, volumes: np.ndarray) -> np.ndarray:
     """The next u, from the last, which is overwritten. Both are nodes × labels of the `batch` × classes."""
-    rows, means = scores.reshape(-1, scores.shape[2]), np.empty(scores.shape[1:], np.float32)
-    shares = fill(rows, lambda part: softmax(standardised(rows[part]))).reshape(scores.shape)
+    rows, means = scores.reshape(-1, code.count, scores.shape[2]), np.empty(scores.shape[1:], np.float32)
+    shares = fill(rows, lambda part: code.soft_labels(rows[part])).reshape(scores.shape)
     for place, labels in enumerate(batch):
         means[place] = volumes[:, place] @ labels.imposed(shares[:, place]) / (volumes[:, place].sum() or 1)
     means = CENTRING * means + (1 - CENTRING) / scores.shape[2]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from propagule.engine.blocks import fill
 from propagule.engine.protocol import Engine
 from propagule.engine.softmax import centred, row_sizes
 from propagule.members.labels import Labels
@@ -13,6 +12,8 @@ from propagule.solvers.far import MARGIN
 
 # α in (D/α − W)⁻¹, which spreads a label over about 1 / (1 − α) steps of a walk.
 WIDE = 0.998
+# Scores that give their typical size closely enough.
+PLENTY = 500_000
 
 
 def poisson_flow(engine: Engine, batch: Sequence[Labels]) -> tuple[np.ndarray, np.ndarray]:
@@ -52,10 +53,14 @@ def tied_flow(
     return solve(engine, diagonals, sources, tolerance)
 
 
-def typical_contrast(scores: np.ndarray, labelled: np.ndarray) -> np.floating:
-    """The mean standard deviation of the rows that are neither flat nor `labelled`."""
-    sizes = fill(np.empty((len(scores), 1), np.float32), lambda part: row_sizes(centred(scores[part])), scores.shape[1])
-    sizes[labelled] = 0
+def thinned(rows: np.ndarray, width: int) -> np.ndarray:
+    """Evenly spaced `rows`, as many as are plenty for the `typical_contrast` of scores in `width` columns."""
+    return rows[:: 1 + len(rows) * width // PLENTY]
+
+
+def typical_contrast(scores: np.ndarray) -> np.floating:
+    """The mean standard deviation of the rows that are not flat."""
+    sizes = row_sizes(centred(scores))
     return sizes[sizes > 0].mean() if sizes.any() else np.float32(1)
 
 

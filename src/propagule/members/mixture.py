@@ -11,13 +11,14 @@ from propagule.engine.softmax import softmax, standardised
 from propagule.engine.threads import parallel_map, spans
 from propagule.graph.views import View
 from propagule.members.consensus import Consensus
-from propagule.members.flow import levelled, typical_contrast
+from propagule.members.flow import levelled, thinned, typical_contrast
 from propagule.members.labels import Labels
 from propagule.members.member import Member, Rows
 
 # Rows that are enough to place the classes' means, in all and for each class.
 SAMPLE, SAMPLE_PER_CLASS = 8000, 20
-ROUNDS = 8
+# Rounds of expectation and maximisation, and the most shares (rows × classes) that all of them together work out.
+ROUNDS, MOST_SHARES = 8, 16_000_000
 # The share of the mean variance that is added to every direction.
 SHRINKAGE = 0.3
 
@@ -42,7 +43,7 @@ class Mixture(Member):
     def predict_each(self, batch: Sequence[Labels], rows: Sequence[Rows]) -> list[np.ndarray]:
         start = self._start(batch)
         lines = self._discriminants(batch, lambda part: 3 * standardised(np.stack([own[part] for own in start])))
-        for _ in range(ROUNDS - 1):
+        for _ in range(min(ROUNDS, MOST_SHARES // start[0].size) - 1):
             lines = self._discriminants(batch, partial(self._logits, 2 * lines))
         return [self._scores(*each) for each in zip(batch, lines, rows, strict=True)]
 
@@ -80,7 +81,8 @@ class Mixture(Member):
 
     def _scores(self, labels: Labels, lines: np.ndarray, rows: Rows) -> np.ndarray:
         lines = lines - lines.mean(axis=0)
-        typical = typical_contrast((lines @ self.sample.T).T, np.flatnonzero(labels.weights))
+        free = np.delete(np.arange(len(self.sample)), np.flatnonzero(labels.weights))
+        typical = typical_contrast((lines @ self.sample[thinned(free, len(lines))].T).T)
         points, slopes = self.view.points[rows], lines[:, :-1]
         offsets = lines[:, -1] - slopes @ self.centre
         scores = np.empty((len(points), len(lines)), np.float32)

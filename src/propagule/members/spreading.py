@@ -14,7 +14,8 @@ from propagule.engine.local import LocalEngine
 from propagule.engine.protocol import Engine
 from propagule.engine.rows import SparseRows
 from propagule.graph.views import View
-from propagule.members.flow import levelled, typical_contrast
+from propagule.members.codes import code_for
+from propagule.members.flow import levelled, thinned, typical_contrast
 from propagule.members.labels import Labels
 from propagule.members.member import Member, Rows
 from propagule.neighbours.groups import Groups, merged
@@ -29,23 +30,33 @@ class Spreading(Member):
     def __init__(self, view: View, labels: Labels, prior: float = 1.0) -> None:
         super().__init__(view, labels, prior)
         self.grouped = labels.shared((grouped, id(view)), lambda: grouped(view, labels.rows, labels.targets.shape[1]))
+        self.code = code_for(labels.targets.shape[1])
         self._first: np.ndarray | None = None
 
     def predict_each(self, batch: Sequence[Labels], rows: Sequence[Rows]) -> list[np.ndarray]:
-        results = []
-        spread = self.spread(self.grouped.edges, [self.grouped.labels(labels) for labels in batch])
-        for labels, scores, own in zip(batch, spread, rows, strict=True):
-            typical = typical_contrast(scores, self.grouped.rows[labels.weights > 0])
-            found = self.grouped.expand(scores, own)
-            results.append(fill(np.empty(found.shape, np.float32), lambda part: levelled(found[part], typical)))  # noqa: B023
+        spread = self.spread(self.grouped.edges, [problem for labels in batch for problem in self._problems(labels)])
         self._first = spread[0].argmax(axis=1) if self._first is None else self._first
-        return results
+        return list(map(self._scores, batch, np.split(spread, len(batch)), rows))
 
     def cut(self) -> float:
         """The share of the edges' weight that joined nodes of different likeliest classes, in the first prediction."""
         assert self._first is not None
         edges, marks = self.grouped.edges, np.eye(self._first.max() + 1, dtype=np.float32)[self._first]
         return float(np.einsum("ij,ij->", edges.product(marks), 1 - marks) / (edges.degrees.sum() or 1))
+
+    def _problems(self, labels: Labels) -> list[Labels]:
+        """The labels on the grouped edges, and in code."""
+        return labels.shared(self.grouped, lambda: self.code.encode(self.grouped.labels(labels)))
+
+    def _scores(self, labels: Labels, spread: np.ndarray, rows: Rows) -> np.ndarray:
+        """From the scores in each of its problems."""
+        free = np.delete(np.arange(spread.shape[1]), self.grouped.rows[labels.weights > 0])
+        typical = typical_contrast(self.code.decode(spread[:, thinned(free, labels.targets.shape[1])].swapaxes(0, 1)))
+        found = [self.grouped.expand(scores, rows) for scores in spread]
+        scores = np.empty((len(found[0]), labels.targets.shape[1]), np.float32)
+        return fill(
+            scores, lambda part: levelled(self.code.decode(np.stack([own[part] for own in found], axis=1)), typical)
+        )
 
     def spread(self, edges: Engine, batch: Sequence[Labels]) -> np.ndarray:
         """For each labels of the `batch`, the scores of all nodes of the `edges`."""
@@ -81,7 +92,7 @@ class Grouped(Ungrouped):
         super().__init__(LocalEngine(sparse.vstack([above, border])), nodes[rows])
 
     def labels(self, labels: Labels) -> Labels:
-        return labels.shared(self, lambda: Labels(self.rows, labels.targets, labels.weights))
+        return Labels(self.rows, labels.targets, labels.weights)
 
     def expand(self, scores: np.ndarray, rows: Rows) -> np.ndarray:
         links = self._links if isinstance(rows, slice) else SparseRows.of(self._links.select(rows, None, len(scores)))

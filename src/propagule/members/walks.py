@@ -1,11 +1,10 @@
 """Short and long random walks from a block of sources, at a fixed cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from propagule.engine.blocks import fill
 from propagule.engine.protocol import Engine
 from propagule.solvers import approach
 
@@ -26,6 +25,7 @@ class WalkOperator:
 
     engine: Engine
     leak: float = 0.0
+    _kept: dict[tuple[float, int], np.ndarray] = field(default_factory=dict, repr=False)
 
     @cached_property
     def volume(self) -> float:
@@ -52,7 +52,7 @@ class WalkOperator:
     def average(self, values: np.ndarray) -> np.ndarray:
         """D⁻¹ W values: the weighted mean over each node's neighbours."""
         means = self.engine.product(values)
-        means /= self.degrees
+        means *= self._powers(-1, means.shape[1])
         return means
 
     def means(self, values: np.ndarray) -> np.ndarray:
@@ -73,10 +73,14 @@ class WalkOperator:
 
         At a power of ½ this is a z-score: a high mean over many neighbours says more than the same mean over one.
         """
-        means = self.means(scores)
+        capped = np.tile(self.means(scores), (len(scores), 1))
+        np.minimum(scores, capped, out=capped)
+        excess = scores - capped
+        excess *= self._powers(power, scores.shape[1])
+        return np.add(capped, excess, out=excess)
 
-        def favoured(rows: slice) -> np.ndarray:
-            capped = np.minimum(scores[rows], means)
-            return capped + (scores[rows] - capped) * self.degrees[rows] ** power
-
-        return fill(np.empty_like(scores), favoured)
+    def _powers(self, power: float, width: int) -> np.ndarray:
+        """The degrees to a `power`, in `width` columns. NumPy is five times as slow to broadcast along short rows."""
+        if (power, width) not in self._kept:
+            self._kept[power, width] = (self.degrees**power).repeat(width, axis=1)
+        return self._kept[power, width]

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from propagule.engine.blocks import row_peaks, row_sums
+from propagule.engine.blocks import fill, row_peaks, row_sums
 from propagule.engine.softmax import softmax
 
 # The grid of t, and the medians of its log-normal priors for the confidence and for the trust.
@@ -62,9 +62,9 @@ def calibrate(logits: np.ndarray, offsets: np.ndarray, codes: np.ndarray, judged
 
     def predict(boldness: float) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
         """The chance of each label as it is and turned from each class, λ, and for each ε the log Bayes factor."""
-        found = softmax(np.float32(boldness) * logits + offsets)
-        kept, turned = found[own], found * turns
+        found = fill(np.empty_like(logits), lambda rows: softmax(np.float32(boldness) * logits[rows] + offsets))
         surprise = SURPRISE * (float((1 - row_peaks(found)[judged]).sum()) + 1) / (len(judged) + classes)
+        kept, turned = found[own], np.multiply(found, turns, out=found)
         rates = 1 - (1 - noises[:, None]) * (1 - surprise)
         chances = (1 - rates) * kept[judged] + rates * row_sums(turned)[judged, 0]
         return kept, turned, surprise, np.log(chances / shares[codes[judged]]).sum(axis=1)
@@ -82,11 +82,13 @@ def calibrate(logits: np.ndarray, offsets: np.ndarray, codes: np.ndarray, judged
     def weigh_labels(boldness: float, wrong: float) -> np.ndarray:
         """Bayes' rule. A label that the others cannot judge is right with the chance 1 − ε."""
         kept, turned, surprise, _ = predict(boldness)
-        joint = turned * np.float64(wrong / (1 - wrong))
-        joint[own] = (1 - surprise) * kept + surprise * row_sums(turned)[:, 0]
-        found = np.full((len(codes), classes), noise / (classes - 1))
-        found[own] = 1 - noise
-        found[judged] += min(signal / WEAK, 1) * (joint / row_sums(joint) - found)[judged]
+        odds, turned_sums = wrong / (1 - wrong), turned.sum(axis=1, dtype=np.float64)
+        right, heard = (1 - surprise) * kept + surprise * turned_sums, np.zeros(len(codes))
+        heard[judged] = min(signal / WEAK, 1)
+        scales = heard / (right + odds * turned_sums)
+        found = turned * (odds * scales)[:, None]
+        found += ((1 - heard) * noise / (classes - 1))[:, None]
+        found[own] = right * scales + (1 - heard) * (1 - noise)
         return found
 
     harsh = weigh_labels(bolder * (1 + 1 / (1 + (len(codes) / classes / PLENTY) ** 2)), wrong)
