@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 
+from propagule.engine.jit import kernel
 from propagule.engine.threads import parallel_map, spans
 
 # Values in an array that leaves room for a few more in a core's own cache.
@@ -13,6 +14,8 @@ CACHED = 60_000
 FEWEST_ROWS = 256
 # Rows of up to this many values are quicker to work on a column at a time.
 SHORT_ROW = 32
+# Values that are worth handing to another thread.
+GRAIN = 400_000
 
 
 def fill(out: np.ndarray, function: Callable[[slice], np.ndarray], cost: int = 0) -> np.ndarray:
@@ -31,6 +34,27 @@ def fill(out: np.ndarray, function: Callable[[slice], np.ndarray], cost: int = 0
 def add_scaled(total: np.ndarray, factor: float, values: np.ndarray) -> None:
     """total += factor · values."""
     fill(total, lambda rows: total[rows] + factor * values[rows])
+
+
+def scale_rows(block: np.ndarray, factors: np.ndarray, onto: np.ndarray | None = None) -> np.ndarray:
+    """Multiply each row of a C-ordered `block` by its factor: in place, or else adding the result `onto` another.
+
+    NumPy is five times as slow to broadcast along short rows.
+    """
+    factors, out = factors.astype(block.dtype, copy=False).ravel(), block if onto is None else onto
+    rows = spans(len(block), GRAIN // block.shape[1])
+    parallel_map(lambda part: _scale_rows(block[part], factors[part], out[part], onto is not None), rows)
+    return out
+
+
+@kernel
+def _scale_rows(block: np.ndarray, factors: np.ndarray, out: np.ndarray, add: bool) -> None:
+    for row in range(len(factors)):
+        factor = factors[row]
+        for column in range(block.shape[1] if add else 0):
+            out[row, column] += factor * block[row, column]
+        for column in range(0 if add else block.shape[1]):
+            out[row, column] *= factor
 
 
 def row_sums(values: np.ndarray) -> np.ndarray:

@@ -26,7 +26,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use. Sums may be reordered, so that they vectorise; NaN and infinity still work."""
     if not COMPILED:
         return np.errstate(all="ignore")(function)
-    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+    options: Any = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}, "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(function, nogil=True, **options)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled.enable_caching()
     _kernels.append(compiled)

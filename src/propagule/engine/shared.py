@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from propagule.engine.blocks import fill
+from propagule.engine.blocks import scale_rows
 from propagule.engine.combination import SumEngine
 from propagule.engine.protocol import Engine, Operator
 
@@ -31,14 +31,13 @@ class SharedNeighbours:
         return self.forth.product(self.shares * (self.back.degrees - 1))
 
     @cached_property
-    def _diagonal(self) -> np.ndarray:
-        return self.forth.product(self.shares)
+    def _loops(self) -> np.ndarray:
+        """What takes the diagonal off again."""
+        return -self.forth.product(self.shares)
 
     def product(self, block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        met = self.back.product(block)
-        fill(met, lambda rows: met[rows] * self.shares[rows, None].astype(block.dtype))
-        total, diagonal = self.forth.product(met, out), self._diagonal
-        return fill(total, lambda rows: total[rows] - block[rows] * diagonal[rows, None].astype(block.dtype))
+        total = self.forth.product(scale_rows(self.back.product(block), self.shares), out)
+        return scale_rows(np.ascontiguousarray(block), self._loops, onto=total)
 
 
 def sharing_ends(outgoing: Operator, incoming: Operator) -> Engine:

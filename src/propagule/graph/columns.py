@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from propagule.engine.blocks import scale_rows
 from propagule.engine.protocol import Engine, Operator
 from propagule.engine.sampling import sample_rows
 from propagule.solvers import solve
@@ -87,7 +88,8 @@ def _leading_subspace(steps: Sequence[Step], width: int, rounds: int) -> tuple[n
     for _ in range(rounds):
         image = np.zeros_like(block)
         for step, (outer, inner) in zip(steps, scales, strict=True):
-            image += outer * step.plain.product(inner * step.back.product(outer * block))
+            met = scale_rows(step.back.product(scale_rows(block.copy(), outer)), inner)
+            scale_rows(step.plain.product(met), outer, onto=image)
         values, turn = np.linalg.eigh((image.T @ image).astype(np.float64))
         block = image @ (turn / np.sqrt(np.maximum(values, 1e-10 * values[-1] + 1e-60))).astype(np.float32)
     return block, values

@@ -180,7 +180,7 @@ def _other_folds(block: np.ndarray) -> np.ndarray:
     others = 1 - np.eye(block.shape[1], dtype=block.dtype)
     others[-1] = 0
     others /= np.maximum(others.sum(axis=0), 1)
-    return block @ others
+    return fill(np.empty_like(block), lambda rows: block[rows] @ others)
 
 
 def _saturated(walks: WalkOperator, block: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from propagule.engine.blocks import fill
+from propagule.engine.blocks import fill, scale_rows
 from propagule.engine.protocol import Engine
 from propagule.members.codes import Plain
 from propagule.members.flow import poisson_flow
@@ -50,7 +50,6 @@ def _round(engine: Engine, batch: Sequence[Labels], code: Plain, scores: np.ndar
     for place, labels in enumerate(batch):
         means[place] = volumes[:, place] @ labels.imposed(shares[:, place]) / (volumes[:, place].sum() or 1)
     means = CENTRING * means + (1 - CENTRING) / scores.shape[2]
-    sources = fill(
-        shares, lambda part: (shares[part] - means) * volumes[part].repeat(scores.shape[2]).reshape(-1, *means.shape)
-    ).reshape(engine.size, -1)
+    shares -= means
+    sources = scale_rows(shares.reshape(volumes.size, -1), volumes).reshape(engine.size, -1)
     return solve(engine, engine.degrees / ROUND, sources, ROUND_TOLERANCE, ROUND_STEPS).reshape(scores.shape)

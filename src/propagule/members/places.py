@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from propagule.engine.blocks import GRAIN
 from propagule.engine.jit import kernel
 from propagule.engine.threads import parallel_map, spans
 
@@ -11,8 +12,8 @@ from propagule.engine.threads import parallel_map, spans
 TIE = 2e-5
 # Places are exact at this many scores, spaced geometrically, and interpolated between them.
 KNOTS = 128
-# Values that a kernel takes at a time, and that are worth handing to another thread.
-CHUNK, GRAIN = 256, 400_000
+# Values that a kernel takes at a time.
+CHUNK = 256
 # With more limits than this for a column, sorting it is quicker than comparing it with each.
 MOST_COMPARED = 48
 

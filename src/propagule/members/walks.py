@@ -1,10 +1,11 @@
 """Short and long random walks from a block of sources, at a fixed cost."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from propagule.engine.blocks import scale_rows
 from propagule.engine.protocol import Engine
 from propagule.solvers import approach
 
@@ -25,7 +26,6 @@ class WalkOperator:
 
     engine: Engine
     leak: float = 0.0
-    _kept: dict[tuple[float, int], np.ndarray] = field(default_factory=dict, repr=False)
 
     @cached_property
     def volume(self) -> float:
@@ -51,9 +51,7 @@ class WalkOperator:
 
     def average(self, values: np.ndarray) -> np.ndarray:
         """D⁻¹ W values: the weighted mean over each node's neighbours."""
-        means = self.engine.product(values)
-        means *= self._powers(-1, means.shape[1])
-        return means
+        return scale_rows(self.engine.product(values), 1 / self.degrees)
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """Each column's mean, weighted by degree."""
@@ -75,12 +73,4 @@ class WalkOperator:
         """
         capped = np.tile(self.means(scores), (len(scores), 1))
         np.minimum(scores, capped, out=capped)
-        excess = scores - capped
-        excess *= self._powers(power, scores.shape[1])
-        return np.add(capped, excess, out=excess)
-
-    def _powers(self, power: float, width: int) -> np.ndarray:
-        """The degrees to a `power`, in `width` columns. NumPy is five times as slow to broadcast along short rows."""
-        if (power, width) not in self._kept:
-            self._kept[power, width] = (self.degrees**power).repeat(width, axis=1)
-        return self._kept[power, width]
+        return scale_rows(np.subtract(scores, capped, order="C"), self.degrees**power, onto=capped)

@@ -2,14 +2,12 @@
 
 import numpy as np
 
+from propagule.engine.blocks import GRAIN
 from propagule.engine.jit import kernel
 from propagule.engine.product import aligned
 from propagule.engine.protocol import Engine
 from propagule.engine.threads import parallel_map, spans
 from propagule.solvers.coarse import Coarse
-
-# Values that are worth handing to another thread.
-GRAIN = 400_000
 
 
 class BlockCG:
