@@ -23,7 +23,7 @@ def test_hundreds_of_clusters_are_told_apart_in_code():
     assert code_for(400).count == 3
     result = pg.classify(pg.Graph.from_features(points), dict(enumerate(truth[:800].tolist())))
     assert (result.labels == truth).mean() > 0.99
-    for member in result.model.members[:2]:
+    for member in result.model.members[:3]:
         assert (member.predict(result.model.labels, slice(None)).argmax(axis=1) == truth).mean() > 0.97
 
 

@@ -190,6 +190,10 @@ def _rank_lists(
     if method != "auto":
         return [ranking for batch in batches for ranking in _published(graph, batch, method, options)], []
     lists = [replace(seeds, may_be_wrong="trust_all" not in options) for seeds in lists]
+    if len(lists) > 1:
+        # Once it has freed a block this large, glibc reuses one list's memory for the next. Otherwise it hands that
+        # back to the system, and a fifth of the time goes to page faults.
+        np.empty(30_000_000, np.uint8)
     with stage("Ranking", len(lists)) as advance:
 
         def run(seeds: Seeds) -> Ranking:

@@ -39,7 +39,7 @@ class Labels:
         return self.targets - weights @ self.targets / weights.sum()
 
     def imposed(self, shares: np.ndarray, places: slice | None = None, some: slice = slice(None)) -> np.ndarray:
-        """Write the labels over the soft labels in `shares`: at the labelled rows, or else `some` of them at `places`."""
+        """Write the labels over the soft labels in `shares`: at their rows, or else `some` of them at `places`."""
         rows, firmness = self.rows if places is None else places, np.minimum(self.weights[some], 1)[:, None]
         shares[rows] = firmness * self.targets[some] + (1 - firmness) * shares[rows]
         return shares

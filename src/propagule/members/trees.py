@@ -29,7 +29,7 @@ class Ranked(NamedTuple):
     def of(cls, points: np.ndarray) -> "Ranked":
         order = np.argsort(points, axis=0)
         ordered, ranks = np.take_along_axis(points, order, axis=0), np.empty(points.shape, np.float32)
-        places = np.cumsum(np.diff(ordered, axis=0, prepend=ordered[:1]) > 0, axis=0)
+        places = np.cumsum(np.diff(ordered, axis=0, prepend=ordered[:1]) > 0, axis=0, dtype=int)
         values = np.zeros((len(points) + 1, points.shape[1]), np.float32)
         np.put_along_axis(ranks, order, places, axis=0)
         np.put_along_axis(values, places, ordered, axis=0)
@@ -46,7 +46,7 @@ class Trees(NamedTuple):
     """Each array has a row for each tree.
 
     A node is four numbers: its column or -1 for a leaf, its first child, and the two ends of a range. A row goes to the
-    second child if its value is over the node's cut. A leaf adds each of the `means` in its range to one of the `codes`.
+    second child if its value is over the node's cut. A leaf adds the `means` in its range to the columns `codes`.
     """
 
     nodes: np.ndarray
@@ -159,10 +159,10 @@ def _grow(
                             run[j] = 0
                         whole = zero
                 # A gain's bits stand above its lane's, since only a maximum of integers vectorises.
-                most = np.int64(-1)
+                most = -1
                 for j in range(lanes):
                     gain = np.float32(right_squares[j] / right[j] + left_squares[j] / (total - right[j]))
-                    key = np.int64(gain.view(np.int32)) << 32 | j
+                    key = int(np.int64(gain.view(np.int32)) << 32 | j)
                     most = max(most, key if (right[j] > 0) & (cut[j] < high[j]) else -1)
                 if most >= 0:
                     best, cuts[tree, node] = first + (most & 0xFFFFFFFF), cut[most & 0xFFFFFFFF]
@@ -209,7 +209,7 @@ def _vote(
         while node <= last:
             column, child, cut = nodes[tree, node, 0], np.uint32(nodes[tree, node, 1]), cuts[tree, node]
             if column >= 0 and COMMON * (nodes[tree, node, 3] - nodes[tree, node, 2]) > nodes[tree, 0, 3]:
-                here, last = np.uint32(node), child + 1
+                here, last = np.uint32(node), nodes[tree, node, 1] + 1
                 for row in range(len(places)):
                     onward = np.uint32(child + (columns[np.uint32(column), row] > cut))
                     places[row] = onward if places[row] == here else places[row]

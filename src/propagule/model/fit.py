@@ -17,6 +17,9 @@ from propagule.members.member import Member, MemberSpec, build_members
 from propagule.model.folds import deal, is_huge, out_of_fold
 from propagule.progress import quietly, stage
 
+# The scores that members which run side by side may hold between them.
+MOST_HELD = 8_000_000
+
 
 class Blend(Protocol):
     """What a target concludes from the held-out scores."""
@@ -102,7 +105,7 @@ def fit(graph: Graph, target: Target[Weighed], views: Sequence[View] | None = No
             return found
 
         with stage("Scoring every node", len(weighed)) as advance, quietly():
-            for part in spans(len(weighed), 1 if is_huge(len(members) * len(graph), labels) else len(weighed)):
+            for part in spans(len(weighed), MOST_HELD // scores.size):
                 for index, found in zip(weighed[part], parallel_map(run, weighed[part]), strict=True):
                     add_scaled(scores, float(blend.weights[index]), found)
     # A fresh copy of the labels lets go of the work that the members shared.

@@ -45,13 +45,13 @@ def solve(
     patches = engine.patches if size > SMALL and (spreading or columns.shape[1] > 1) else None
     if patches:
         engine, diagonals = patches.engine, diagonals.take(patches.order, axis=1)
-    columns = sources if sources.ndim == 3 else columns[:, None]
+    blocks = sources if sources.ndim == 3 else columns[:, None]
     width = max(PANEL_BYTES // (sources.itemsize * len(diagonals)), 1)
-    panels = [slice(first, first + width) for first in range(0, columns.shape[2], width)]
-    solutions = np.empty((len(diagonals), size, columns.shape[2]), sources.dtype)
+    panels = [slice(first, first + width) for first in range(0, blocks.shape[2], width)]
+    solutions = np.empty((len(diagonals), size, blocks.shape[2]), sources.dtype)
 
     def run(panel: slice) -> float:
-        own = columns[:, :, panel]
+        own = blocks[:, :, panel]
         cg = BlockCG(engine, diagonals, patches.inward.product(own) if patches else own, coarse)
         done = 0.0
         for _ in range(steps or min(MOST_ITERATIONS, 1000 + 10 * size)):

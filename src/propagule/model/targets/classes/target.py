@@ -29,8 +29,8 @@ SEMI_SUPERVISED = (
     MemberSpec(Consensus, "two steps", 0.2),
     MemberSpec(Blocks, "network", 0.12),
     MemberSpec(Consensus, "nearest rows", 0.8),
-    MemberSpec(Nearby, "nearest rows", 0.25),
     MemberSpec(Mixture, "components", 0.45),
+    MemberSpec(Nearby, "nearest rows", 0.25),
     MemberSpec(Mixture, "smoothed", 0.4),
     MemberSpec(KernelRidge, "smoothed", 1.0),
 )

@@ -7,6 +7,7 @@ Results are means over a grid of σ, g and ε, weighted by the posterior.
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy.special import stdtr
@@ -62,4 +63,5 @@ def judge(targets: np.ndarray, scores: np.ndarray) -> Errors:
 def _student(x: np.ndarray, scale: np.ndarray | float, freedom: int) -> np.ndarray:
     """The density of Student's t, for an odd `freedom`."""
     peak = math.gamma((freedom + 1) / 2) / math.gamma(freedom / 2) / math.sqrt(math.pi * freedom)
-    return math.prod([freedom / (freedom + (x / scale) ** 2)] * ((freedom + 1) // 2), start=peak / scale)
+    base = freedom / (freedom + (x / scale) ** 2)
+    return peak / scale * reduce(np.multiply, [base] * ((freedom + 1) // 2))  # A power would be many times slower.
