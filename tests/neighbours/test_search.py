@@ -60,3 +60,12 @@ def test_principal_components_match_the_singular_values(width, form):
     projected = principal_components(form(points), 5)(form(points))
     expected = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)[:5]
     np.testing.assert_allclose(np.linalg.norm(projected, axis=0), expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("rank", [0, 1, 7])
+def test_components_beyond_the_rank_of_a_sparse_table_leave_its_distances_alone(rank):
+    random = np.random.default_rng(0)
+    kinds = (random.random((rank + 1, 200)) < 0.1).astype(np.float32)
+    points = sparse.csr_array(kinds[np.arange(300) % (rank + 1)])
+    projected = principal_components(points, 64)(points)[: rank + 1]
+    np.testing.assert_allclose(cdist(projected, projected), cdist(kinds, kinds), atol=1e-3)

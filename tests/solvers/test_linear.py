@@ -55,6 +55,8 @@ def test_a_stack_of_diagonals_gives_a_stack_of_answers(side):
     diagonals = (engine.degrees + np.c_[[1e-2, 1, 100]]) * (np.arange(engine.size) % 50 > 0)
     expected = [direct(w, diagonal, sources) for diagonal in diagonals]
     np.testing.assert_allclose(solve(engine, diagonals, sources), expected, atol=1e-6)
+    own = sources[:, None] * np.c_[[1, -2, 3]]
+    np.testing.assert_allclose(solve(engine, diagonals, own), expected * np.c_[[1, -2, 3]][:, None], atol=3e-6)
 
 
 def test_the_coarse_correction_leaks_nothing_into_unreached_nodes():

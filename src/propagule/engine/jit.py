@@ -2,6 +2,9 @@
 
 Kernels are serial and take a range of rows. Numba's own parallel loops can abort a process after a fork or when two
 threads enter them, so threads come from `threads.parallel_map` instead.
+
+`a[i] = max(a[i], x)` and the like compile to a masked store, which makes a loop up to three times as slow on AMD's
+processors with AVX2. So some kernels take the `abs` of a value that cannot be negative, or add in place of choosing.
 """
 
 from collections.abc import Callable

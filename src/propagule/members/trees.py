@@ -139,7 +139,7 @@ def _grow(
                     label = own[place]
                     for j in range(lanes):
                         value = points[label, first + np.uint32(j)]
-                        cut[j], high[j] = value if value < cut[j] else cut[j], value if value > high[j] else high[j]
+                        cut[j], high[j] = abs(min(value, cut[j])), abs(max(value, high[j]))  # See `jit` for the abs.
                 for j in range(lanes):
                     cut[j] += (high[j] - cut[j]) * shares[drawn + np.uint32(j)]
                     right[j] = run[j] = right_squares[j] = left_squares[j] = 0
@@ -165,7 +165,7 @@ def _grow(
                     key = int(np.int64(gain.view(np.int32)) << 32 | j)
                     most = max(most, key if (right[j] > 0) & (cut[j] < high[j]) else -1)
                 if most >= 0:
-                    best, cuts[tree, node] = first + (most & 0xFFFFFFFF), cut[most & 0xFFFFFFFF]
+                    best, cuts[tree, node] = int(first) + (most & 0xFFFFFFFF), cut[most & 0xFFFFFFFF]
             kept = moved = np.int64(start)
             if best < 0:
                 nodes[tree, node, 0] = -1
@@ -211,8 +211,8 @@ def _vote(
             if column >= 0 and COMMON * (nodes[tree, node, 3] - nodes[tree, node, 2]) > nodes[tree, 0, 3]:
                 here, last = np.uint32(node), nodes[tree, node, 1] + 1
                 for row in range(len(places)):
-                    onward = np.uint32(child + (columns[np.uint32(column), row] > cut))
-                    places[row] = onward if places[row] == here else places[row]
+                    stride = np.uint32(child - here + (columns[np.uint32(column), row] > cut))
+                    places[row] += np.uint32(stride * (places[row] == here))
             node += 1
         for row in range(len(places)):
             at = places[row]

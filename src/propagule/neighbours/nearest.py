@@ -10,6 +10,8 @@ from propagule.engine.threads import parallel_map, spans
 
 # One product of this many queries and points stays in a core's cache.
 TILE_QUERIES, TILE_POINTS = 256, 512
+# Added to the upper half of a key, so that none is a subnormal number, which a processor may be set to read as 0.
+BIAS = 1 << 20
 
 
 class Neighbours(NamedTuple):
@@ -20,16 +22,22 @@ class Neighbours(NamedTuple):
 
     @classmethod
     def of(cls, keys: np.ndarray) -> "Neighbours":
-        """From sorted keys, each a distance's bits above a row's. They sort by distance, and then by row."""
-        return cls(keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32))
+        """From sorted `keys_of` them."""
+        bits = keys.view(np.int64)
+        return cls(bits.astype(np.int32), ((bits >> 32) - BIAS).astype(np.int32).view(np.float32))
 
     def first(self, count: int) -> "Neighbours":
         return Neighbours(self.rows[:, :count], self.distances[:, :count])
 
 
+def keys_of(rows: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """A distance's bits above a row's, which sort by distance and then by row. As floats they compare fastest."""
+    return ((distances.view(np.int32).astype(np.int64) + BIAS) << 32 | rows.astype(np.uint32)).view(np.float64)
+
+
 def no_keys(queries: int, count: int) -> np.ndarray:
-    """Empty lists for `Neighbours.of`: the row −1 at an infinite distance."""
-    return np.full((queries, count), int(np.float32(np.inf).view(np.int32)) << 32 | 0xFFFFFFFF)
+    """Empty lists: the row −1 at an infinite distance."""
+    return np.full((queries, count), keys_of(np.array([-1]), np.array([np.inf], np.float32))[0])
 
 
 def offer(best: np.ndarray, queries: np.ndarray, asking: np.ndarray, points: np.ndarray, names: np.ndarray) -> None:
@@ -84,7 +92,7 @@ def measure(queries: Any, points: Any, candidates: np.ndarray, order: np.ndarray
         else:
             distances = np.empty(rows.shape, np.float32)
             _distances(queries[asking], points, rows, distances)
-        keys = np.sort(distances.view(np.int32).astype(np.int64) << 32 | rows, axis=1)
+        keys = np.sort(keys_of(rows, distances), axis=1)
         result.rows[asking], result.distances[asking] = Neighbours.of(keys)
 
     parallel_map(run, spans(len(order), 1024))
@@ -119,24 +127,30 @@ def _keep(
 ) -> None:
     """Insert into each query's sorted `keys` the points that are nearer than its last.
 
-    Both loops vectorise, and so have no branch to mispredict: one marks which of 64 points pass, and one inserts.
+    The inner loops vectorise, and so have no branch to mispredict: they count and then mark which of 64 points pass,
+    and insert one.
     """
     one, width, last = np.uint64(1), np.uint64(len(norms)), keys.shape[1] - 1
     for i in range(len(asking)):
         query, start = np.uint64(asking[i]), np.uint64(0)
         while start < width:
-            bar, passing = np.int32(keys[query, last] >> 32).view(np.float32) - query_norms[i], np.uint64(0)
-            for j in range(min(np.uint64(64), width - start)):
+            bar = (
+                np.int32((np.float64(keys[query, last]).view(np.int64) >> 32) - BIAS).view(np.float32) - query_norms[i]
+            )
+            size, count, passing = min(np.uint64(64), width - start), np.int32(0), np.uint64(0)
+            for j in range(size):
+                count = np.int32(count + (products[i, start + np.uint64(j)] + norms[start + np.uint64(j)] < bar))
+            for j in range(size if count else passing):
                 at = start + np.uint64(j)
                 passing |= np.uint64(products[i, at] + norms[at] < bar) << np.uint64(j)
             while passing:
                 at = start + lowest_bit(passing)
                 passing &= passing - one
                 distance = np.float32(max(products[i, at] + norms[at] + query_norms[i], 0))
-                before = key = np.int64(distance.view(np.int32)) << 32 | names[at]
+                before = key = np.int64((np.int64(distance.view(np.int32)) + BIAS) << 32 | names[at]).view(np.float64)
                 for place in range(keys.shape[1]):
                     held = keys[query, place]
-                    keys[query, place], before = min(held, max(before, key)), held
+                    keys[query, place], before = abs(min(held, max(before, key))), held  # See `jit` for the abs.
             start += np.uint64(64)
 
 

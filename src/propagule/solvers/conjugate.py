@@ -115,6 +115,6 @@ def _advance(
             moved = z[i, j] - along[j] * (p[i, j] - q[i, j] / d[i, j])
             z[i, j] = moved = moved if d[i, j] > 0 else d[i, j]
             sums[j] += d[i, j] * moved * moved
-            peaks[j] = max(abs(moved), peaks[j])
+            peaks[j] = abs(max(abs(moved), peaks[j]))  # See `jit` for the outer abs.
         for j in range(p.shape[1] if corrected else 0):
             q[i, j] = d[i, j] * z[i, j]
