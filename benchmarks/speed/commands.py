@@ -91,6 +91,14 @@ def labelling(cold: bool) -> Trial:
     return process(COMMAND, "classify", *options, cold=cold)
 
 
+def mixed_table(data: Path, cold: bool) -> Trial:
+    """Numbers and categories call on the forest too, so their first run compiles the most."""
+    frame = pd.read_csv(data / "mixed" / "adult.csv.gz").rename_axis("id")
+    table = inputs.kept("adult.csv", frame.drop(columns="label").to_csv)
+    labels = inputs.kept("adult-labels.csv", frame.label[:200].to_csv)
+    return process(COMMAND, "classify", "--features", table, "--labels", labels, "-o", OUTPUT, cold=cold)
+
+
 def write_edges(path: Path, nodes: int) -> None:
     import networkx as nx
 
@@ -138,6 +146,7 @@ def entries(data: Path) -> list[Entry]:
             for name in names
         ),
         *(Entry("classify Fashion-MNIST", "propagule" + ", first run" * cold, labelling, (cold,)) for cold in (0, 1)),
+        *(Entry("classify adult", "propagule" + ", first run" * cold, mixed_table, (data, cold)) for cold in (0, 1)),
         Entry("--help", "propagule", process, (COMMAND, "--help")),
         *(
             Entry("read 1M edges", kind, edge_format, (kind, 100_000))
