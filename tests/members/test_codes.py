@@ -5,12 +5,12 @@ import pytest
 from scipy import sparse
 
 import propagule as pg
-from propagule.members.codes import Code, code_for
+from propagule.members.codes import CompactCode, code_for
 
 
 @pytest.mark.parametrize("classes", [378, 1000, 3969, 4100])
 def test_no_two_classes_are_together_twice_and_a_class_scores_the_sum_of_its_groups(classes):
-    code = Code(classes)
+    code = CompactCode(classes)
     marks = sparse.csr_array(code.marks.reshape(classes, -1))
     assert sparse.triu(marks @ marks.T, 1).max() == 1
     scores = np.random.default_rng(0).normal(size=(5, *code.marks.shape[1:])).astype(np.float32)

@@ -11,7 +11,7 @@ import propagule as pg
 from propagule.graph import columns
 from propagule.graph.views import View, views_of
 from propagule.members import blocks, consensus, flow, nearby, relevance
-from propagule.members.codes import Plain
+from propagule.members.codes import Code
 from propagule.members.forest import Forest
 from propagule.members.labels import Labels
 from propagule.members.mixture import Mixture
@@ -68,7 +68,7 @@ def test_consensus_follows_its_equations(network):
         q[ROWS] += LABELS.weights[:, None] * (LABELS.targets - q[ROWS])
         q -= consensus.CENTRING * np.average(q, axis=0, weights=d) + (1 - consensus.CENTRING) / 3
         u = np.linalg.solve(np.diag(d / consensus.ROUND) - w, d[:, None] * q)
-    (scores,), reached = consensus.consensus(engine, [LABELS.weighted(LABELS.weights)], Plain())
+    (scores,), reached = consensus.consensus(engine, [LABELS.weighted(LABELS.weights)], Code())
     np.testing.assert_allclose(scores, u, atol=5e-3)
     assert reached.all()
 

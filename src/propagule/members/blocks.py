@@ -8,7 +8,7 @@ from propagule.engine.blocks import fill, row_peaks
 from propagule.engine.protocol import Engine
 from propagule.engine.softmax import softmax, standardised
 from propagule.graph.columns import mean_weight
-from propagule.members.codes import Plain
+from propagule.members.codes import Code
 from propagule.members.consensus import consensus
 from propagule.members.labels import Labels
 from propagule.members.member import Member, Rows
@@ -28,7 +28,7 @@ class Blocks(Member):
             return [np.zeros((len(edges.degrees[own]), classes), np.float32) for own in rows]
         return [
             blocks(edges, labels, start, reached)[own] if edges.degrees[reached].any() else np.zeros_like(start[own])
-            for labels, own, start, reached in zip(batch, rows, *consensus(edges, batch, Plain()), strict=True)
+            for labels, own, start, reached in zip(batch, rows, *consensus(edges, batch, Code()), strict=True)
         ]
 
 

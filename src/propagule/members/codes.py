@@ -12,8 +12,8 @@ from propagule.members.labels import Labels
 GROUPS = 63
 
 
-class Plain:
-    """No code: the one problem is the classes themselves. Scores in code are nodes × problems × groups."""
+class Code:
+    """The plain code, whose one problem is the classes themselves. Scores in code are nodes × problems × groups."""
 
     count = 1  # Of the problems.
 
@@ -30,7 +30,7 @@ class Plain:
         return softmax(standardised(scores[:, 0]))[:, None]
 
 
-class Code(Plain):
+class CompactCode(Code):
     """Three problems, each of which deals the classes into groups. A class scores the sum of its three groups.
 
     No two classes are together twice, and few classes reach any one node, so the three answers single out its class.
@@ -60,6 +60,6 @@ class Code(Plain):
         return self.marks[self.decode(scores).argmax(axis=1)]
 
 
-def code_for(classes: int) -> Plain:
-    """A code, if that takes at most half of the columns."""
-    return Code(classes) if classes >= 2 * Code.count * GROUPS else Plain()
+def code_for(classes: int) -> Code:
+    """A compact code, if that takes at most half of the columns."""
+    return CompactCode(classes) if classes >= 2 * CompactCode.count * GROUPS else Code()

@@ -6,7 +6,7 @@ import numpy as np
 
 from propagule.engine.blocks import fill, scale_rows
 from propagule.engine.protocol import Engine
-from propagule.members.codes import Plain
+from propagule.members.codes import Code
 from propagule.members.flow import poisson_flow
 from propagule.members.labels import Labels
 from propagule.members.spreading import Spreading
@@ -30,8 +30,8 @@ class Consensus(Spreading):
         return consensus(edges, batch, self.code)[0]
 
 
-def consensus(engine: Engine, batch: Sequence[Labels], code: Plain) -> tuple[np.ndarray, np.ndarray]:
-    """For each labels of the `batch`, the scores of all nodes, and which are reached. Other members start from them."""
+def consensus(engine: Engine, batch: Sequence[Labels], code: Code) -> tuple[np.ndarray, np.ndarray]:
+    """For each set of labels in the `batch`: all nodes' scores, and which are reached. Others start from them."""
 
     def run() -> tuple[np.ndarray, np.ndarray]:
         scores, reached = poisson_flow(engine, batch)
@@ -43,8 +43,8 @@ def consensus(engine: Engine, batch: Sequence[Labels], code: Plain) -> tuple[np.
     return batch[0].shared((consensus, id(engine), len(batch)), run)
 
 
-def _round(engine: Engine, batch: Sequence[Labels], code: Plain, scores: np.ndarray, volumes: np.ndarray) -> np.ndarray:
-    """The next u, from the last, which is overwritten. Both are nodes × labels of the `batch` × classes."""
+def _round(engine: Engine, batch: Sequence[Labels], code: Code, scores: np.ndarray, volumes: np.ndarray) -> np.ndarray:
+    """The next u, from the last, which is overwritten. Both are nodes × sets of labels × classes."""
     rows, means = scores.reshape(-1, code.count, scores.shape[2]), np.empty(scores.shape[1:], np.float32)
     shares = fill(rows, lambda part: code.soft_labels(rows[part])).reshape(scores.shape)
     for place, labels in enumerate(batch):

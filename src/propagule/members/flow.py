@@ -19,7 +19,7 @@ PLENTY = 500_000
 def poisson_flow(engine: Engine, batch: Sequence[Labels]) -> tuple[np.ndarray, np.ndarray]:
     """Poisson learning with a slight decay, u = (D/α − W)⁻¹ (y − ȳ), and which nodes have a path to a label.
 
-    They are nodes × labels of the `batch` × classes, and nodes × labels of the `batch`.
+    Their shapes are nodes × sets of labels in the `batch` × classes, and nodes × sets.
     """
     # A last column holds the flow from all labels alike.
     sources = np.zeros((engine.size, len(batch), batch[0].targets.shape[1] + 1), np.float32)
@@ -40,7 +40,7 @@ def poisson_flow(engine: Engine, batch: Sequence[Labels]) -> tuple[np.ndarray, n
 def tied_flow(
     engine: Engine, batch: Sequence[Labels], values: Sequence[np.ndarray], tie: float, damping: float, tolerance: float
 ) -> np.ndarray:
-    """(D ÷ damping + M − W)⁻¹ M r for each labels of the `batch` and their `values` r, stacked.
+    """(D ÷ damping + M − W)⁻¹ M r for each set of labels in the `batch` and its `values` r, stacked.
 
     M pulls each labelled node to its r, `tie` times as hard as all of the node's edges do.
     """

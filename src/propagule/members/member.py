@@ -36,7 +36,7 @@ class Member:
         return self.predict_each([labels], [rows])[0]
 
     def predict_each(self, batch: Sequence[Labels], rows: Sequence[Rows]) -> list[np.ndarray]:
-        """`predict` for each pair. The labels of a `batch` differ only in their weights, so they can share products."""
+        """`predict` for each pair. The sets of labels in a `batch` differ only in weight, so they can share work."""
         return [self.predict(*pair) for pair in zip(batch, rows, strict=True)]
 
     def cross_predict(self, labels: Labels, folds: np.ndarray) -> np.ndarray | None:

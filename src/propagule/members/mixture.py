@@ -56,12 +56,12 @@ class Mixture(Member):
         return [self.sample @ (own - own.mean(axis=0)).T for own in means]
 
     def _logits(self, lines: np.ndarray, part: slice) -> np.ndarray:
-        """Labels of the batch × rows × classes."""
+        """Sets of labels × rows × classes."""
         logits = lines.reshape(-1, lines.shape[2]) @ self.sample[part].T
         return logits.reshape(*lines.shape[:2], -1).swapaxes(1, 2)
 
     def _discriminants(self, batch: Sequence[Labels], logits: Callable[[slice], np.ndarray]) -> np.ndarray:
-        """One round of expectation and maximisation. For each labels and class, its slopes and then its offset."""
+        """One round of expectation and maximisation. For each set of labels and class: slopes, then an offset."""
         count, classes = batch[0].targets.shape
 
         def add_up(part: slice) -> np.ndarray:

@@ -59,7 +59,7 @@ class Spreading(Member):
         )
 
     def spread(self, edges: Engine, batch: Sequence[Labels]) -> np.ndarray:
-        """For each labels of the `batch`, the scores of all nodes of the `edges`."""
+        """For each set of labels in the `batch`, the scores of all nodes of the `edges`."""
         raise NotImplementedError
 
 
