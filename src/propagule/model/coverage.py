@@ -11,6 +11,7 @@ import numpy as np
 
 from propagule.engine.protocol import Engine
 from propagule.engine.sampling import sample_rows
+from propagule.engine.threads import parallel_map
 from propagule.graph.views import View
 from propagule.members.flow import WIDE
 from propagule.members.spreading import grouped
@@ -37,6 +38,11 @@ class Coverage:
     share: float  # Of the unlabelled nodes that lie beyond.
     most: float  # The share exceeds this with a chance of 5%.
     level: float = 0.0  # Of flow, under which they lie.
+
+
+def coverages(views: list[View], rows: np.ndarray, folds: np.ndarray, others: np.ndarray) -> list[Coverage]:
+    """The `coverage` in each of the `views`, side by side."""
+    return parallel_map(lambda view: coverage(view, rows, folds, others), views)
 
 
 def coverage(view: View, rows: np.ndarray, folds: np.ndarray, others: np.ndarray) -> Coverage:

@@ -4,7 +4,7 @@ import numpy as np
 
 from propagule.graph.graph import Graph
 from propagule.graph.views import View, default_edges, views_of
-from propagule.model.coverage import coverage
+from propagule.model.coverage import coverages
 
 
 def answerable(graph: Graph, rows: np.ndarray) -> np.ndarray:
@@ -32,5 +32,5 @@ def coverage_views(graph: Graph) -> list[View]:
 
 def beyond(graph: Graph, rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Each node's chance of being unlike all the `rows`. Where there are edges and columns, each has an equal say."""
-    found = [coverage(view, rows, folds, unlabelled(graph, rows)).beyond for view in coverage_views(graph)]
+    found = [each.beyond for each in coverages(coverage_views(graph), rows, folds, unlabelled(graph, rows))]
     return np.mean(found, axis=0) if found else np.zeros(len(graph))

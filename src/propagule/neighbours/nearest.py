@@ -22,7 +22,7 @@ class Neighbours(NamedTuple):
 
     @classmethod
     def of(cls, keys: np.ndarray) -> "Neighbours":
-        """From sorted `keys_of` them."""
+        """The inverse of `keys_of`, for keys that are sorted along each row."""
         bits = keys.view(np.int64)
         return cls(bits.astype(np.int32), ((bits >> 32) - BIAS).astype(np.int32).view(np.float32))
 
@@ -134,13 +134,12 @@ def _keep(
     for i in range(len(asking)):
         query, start = np.uint64(asking[i]), np.uint64(0)
         while start < width:
-            bar = (
-                np.int32((np.float64(keys[query, last]).view(np.int64) >> 32) - BIAS).view(np.float32) - query_norms[i]
-            )
+            farthest = np.int32((np.float64(keys[query, last]).view(np.int64) >> 32) - BIAS).view(np.float32)
+            bar = farthest - query_norms[i]
             size, count, passing = min(np.uint64(64), width - start), np.int32(0), np.uint64(0)
             for j in range(size):
                 count = np.int32(count + (products[i, start + np.uint64(j)] + norms[start + np.uint64(j)] < bar))
-            for j in range(size if count else passing):
+            for j in range(size if count else np.uint64(0)):
                 at = start + np.uint64(j)
                 passing |= np.uint64(products[i, at] + norms[at] < bar) << np.uint64(j)
             while passing:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from propagule.engine.protocol import Engine
-from propagule.engine.threads import parallel_map
 from propagule.graph.graph import Graph
-from propagule.model.coverage import Coverage, coverage
+from propagule.model.coverage import Coverage, coverages
 from propagule.model.reach import coverage_views
 from propagule.model.targets.classes.given import Given
 from propagule.model.targets.classes.queue import beyond_the_queue
@@ -45,7 +44,7 @@ def novelty(graph: Graph, given: Given, folds: np.ndarray, others: np.ndarray, a
     unseen = _unseen_share(counts)
     if not views:
         return Novelty(np.full(len(graph), unseen), np.full(len(graph), unseen), unseen, unseen, even)
-    found = parallel_map(lambda view: coverage(view, given.rows, folds, others), views)
+    found = coverages(views, given.rows, folds, others)
     chance = np.mean([_chances(covered, counts, answers) for covered in found], axis=0)
     worst = max(found, key=lambda covered: covered.share)
     if worst.share > QUEUE and (far := beyond_the_queue([view.edges for view in views], given, others)) is not None:

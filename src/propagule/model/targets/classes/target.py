@@ -29,7 +29,7 @@ SEMI_SUPERVISED = (
     MemberSpec(Consensus, "two steps", 0.2),
     MemberSpec(Blocks, "network", 0.12),
     MemberSpec(Consensus, "nearest rows", 0.8),
-    MemberSpec(Mixture, "components", 0.45),
+    MemberSpec(Mixture, "components", 0.45),  # It starts from that consensus, so the same thread should take it next.
     MemberSpec(Nearby, "nearest rows", 0.25),
     MemberSpec(Mixture, "smoothed", 0.4),
     MemberSpec(KernelRidge, "smoothed", 1.0),
